@@ -1,0 +1,186 @@
+// Package schema defines tables, as the catalog stores them and as every other
+// layer reads them. A published definition is never changed: DDL makes a copy.
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/value"
+)
+
+// ID identifies a table, column, index or constraint within its database. It
+// is never reused.
+type ID uint32
+
+// State is how far a schema change has brought a column, index or constraint.
+// No process is ever more than one state behind another.
+type State uint8
+
+const (
+	// Public is in full use.
+	Public State = iota
+	// Announced is not maintained yet, but writers read a row before they
+	// write it, and a foreign key's parent already honours its counts.
+	Announced
+	// Building is maintained by every write and used by no read.
+	Building
+	// Leaving is complete and still maintained, but used by no read.
+	Leaving
+)
+
+// Life is the life cycle shared by all that needs a backfill.
+type Life struct {
+	State State
+	// Since is the table's Epoch from which a rewritten row takes part.
+	Since uint32
+}
+
+// Maintained reports whether writes keep it up.
+func (l Life) Maintained() bool { return l.State != Announced }
+
+// Covers reports whether a row last rewritten in the given epoch takes part.
+func (l Life) Covers(epoch uint32) bool {
+	return l.State == Public || l.State == Leaving || l.State == Building && epoch >= l.Since
+}
+
+// Table is a table's definition. A row has one value for each of Columns.
+type Table struct {
+	ID       ID
+	Database string
+	Name     string
+	// Physical is the name of the DynamoDB table.
+	Physical string
+	// Revision changes with the definition, and with any foreign key that
+	// refers to the table. It is not repeated, even by a database made anew.
+	Revision uint64
+	// Epoch is stamped on each row that is written whole. A writer that meets
+	// a later epoch knows that its definition is out of date.
+	Epoch uint32
+	// Changing is set while a schema change needs every write to read its row first.
+	Changing bool
+
+	Columns []*Column
+	// Primary is never nil: a table declared without a key has a hidden one.
+	Primary     *Index
+	Indexes     []*Index
+	ForeignKeys []*ForeignKey
+	Checks      []*Check
+	// ReferencedBy lists the foreign keys whose parent is this table.
+	ReferencedBy []*ForeignKey
+	// Retired lists the attributes of dropped columns and indexes.
+	Retired []string
+
+	// Counter names the AUTO_INCREMENT counter; TRUNCATE takes a new one.
+	Counter ID
+	// FirstAutoID is the least id that the counter may give.
+	FirstAutoID uint64
+}
+
+// Column is a column's definition.
+type Column struct {
+	ID   ID
+	Name string
+	// Attribute is the name of the DynamoDB attribute.
+	Attribute string
+	Type      value.Type
+	// Default is a SQL expression, or empty if there is none.
+	Default string
+	// Initial is the value in rows that are older than the column.
+	Initial       sqltypes.Value
+	OnUpdateNow   bool
+	AutoIncrement bool
+	// Generated is the SQL expression of a generated column, which is always stored.
+	Generated string
+	// Invisible columns are left out of * and of an INSERT without a column list.
+	Invisible bool
+	// RowID marks the hidden key of a table declared without one: BINARY(16).
+	RowID bool
+	// ConvertedFrom is the column whose value this one holds in a new type,
+	// while a type change runs.
+	ConvertedFrom *Column
+	Life
+}
+
+// Hidden reports whether SQL cannot name the column.
+func (c *Column) Hidden() bool { return c.RowID || c.State != Public }
+
+// Index is the primary key or a secondary index.
+type Index struct {
+	ID   ID
+	Name string
+	// Physical is the name of the global secondary index. It is empty for the
+	// primary key, and for a unique key of one column, which its guards serve.
+	Physical string
+	Parts    []KeyPart
+	// Suffix is the part of the primary key that Parts lacks. It completes the order.
+	Suffix   []KeyPart
+	Unique   bool
+	KeysOnly bool
+	Life
+}
+
+// KeyPart is one column of a key.
+type KeyPart struct {
+	// Column is a position in Table.Columns.
+	Column int
+	// Prefix, if not zero, is how many characters of the column are indexed.
+	Prefix int
+}
+
+// Key returns the columns that the index is ordered by.
+func (i *Index) Key() []KeyPart { return slices.Concat(i.Parts, i.Suffix) }
+
+// Action is what a foreign key does to children when their parent goes or changes.
+type Action uint8
+
+// The referential actions. NoAction and Restrict differ only in name.
+const (
+	NoAction Action = iota
+	Restrict
+	Cascade
+	SetNull
+)
+
+// ForeignKey is a reference from a child table to a key of its parent.
+type ForeignKey struct {
+	ID    ID
+	Name  string
+	Child *Table
+	// Columns are positions in Child.Columns, in the order of ParentKey.Parts.
+	Columns []int
+	// ChildKey is an index of Child that begins with Columns.
+	ChildKey *Index
+	// Parent and ParentKey, its primary key or a unique key, are nil while the
+	// parent does not exist, which foreign_key_checks=0 allows.
+	Parent    *Table
+	ParentKey *Index
+	OnDelete  Action
+	OnUpdate  Action
+	Life
+}
+
+// Check is a CHECK constraint.
+type Check struct {
+	ID          ID
+	Name        string
+	Expression  string
+	NotEnforced bool
+	Life
+}
+
+// View is a stored SELECT.
+type View struct {
+	Database string
+	Name     string
+	// Columns renames the result's columns, if the view has a column list.
+	Columns []string
+	Select  string
+}
+
+// ColumnNamed returns the position of the column that SQL calls name, or -1.
+func (t *Table) ColumnNamed(name string) int {
+	return slices.IndexFunc(t.Columns, func(c *Column) bool { return !c.Hidden() && strings.EqualFold(c.Name, name) })
+}
