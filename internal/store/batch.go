@@ -1,0 +1,46 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+)
+
+// WriteBatch sends up to MaxBatchWrite unconditional puts and deletes of one
+// table, each on its own. It returns how many are known to be applied.
+func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action) (int, error) {
+	table, pending := actions[0].Table, slices.Clone(actions)
+	for retry := s.Backoff(); ; {
+		requests := make([]types.WriteRequest, len(pending))
+		for i, a := range pending {
+			if a.Delete {
+				requests[i].DeleteRequest = &types.DeleteRequest{Key: itemToSDK(a.Key)}
+			} else {
+				requests[i].PutRequest = &types.PutRequest{Item: itemToSDK(a.Put)}
+			}
+		}
+		c := newCall(Request{Operation: "BatchWriteItem", Table: table, Items: len(pending), Retry: len(pending) < len(actions)},
+			s.client.BatchWriteItem, &dynamodb.BatchWriteItemInput{
+				RequestItems:           map[string][]types.WriteRequest{table: requests},
+				ReturnConsumedCapacity: types.ReturnConsumedCapacityTotal,
+			})
+		w := write{store: s, permit: permit, call: c, repeatable: true}
+		if err := w.run(ctx); err != nil {
+			return len(actions) - len(pending), err
+		}
+		if len(c.reply.unprocessed) == 0 {
+			return len(actions), nil
+		}
+		undone := map[string]bool{}
+		for _, item := range c.reply.unprocessed {
+			undone[identityIn(item, actions[0].Key)] = true
+		}
+		pending = slices.DeleteFunc(pending, func(a Action) bool { return !undone[string(a.Key.AppendIdentity(nil))] })
+		s.width.observe(true)
+		if !retry.after(ctx, throttled) {
+			return len(actions) - len(pending), explain(ctx, c.Request, errUnprocessed)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/mailru/easyjson/jlexer"
+
+	"github.com/monosql/monosql/internal/attr"
+)
+
+// reply is the body of a successful data call, whichever it was.
+type reply struct {
+	// items holds the item of a GetItem or a write, the page of a Query or
+	// Scan, or those of a batch. TransactGetItems leaves nil for an absent one.
+	items          []attr.Item
+	lastKey        attr.Item
+	count, scanned int
+	units          float64
+	// unprocessed holds the keys, or for puts the items, that a batch left undone.
+	unprocessed []attr.Item
+}
+
+type replyKey struct{}
+
+// addDirectDecoder decodes replies straight into attr items, several times
+// faster than by way of the SDK's types. It sits just inside the SDK's own
+// decoder, which still handles errors, and outside its checksum.
+func addDirectDecoder(stack *middleware.Stack) error {
+	return stack.Deserialize.Insert(directDecoder, "OperationDeserializer", middleware.After)
+}
+
+var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder", func(
+	ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleDeserialize(ctx, in)
+	into, wanted := ctx.Value(replyKey{}).(*reply)
+	response, ok := out.RawResponse.(*smithyhttp.Response)
+	if err != nil || !wanted || !ok || response.StatusCode != http.StatusOK {
+		return out, metadata, err
+	}
+	const largestReply = 64 << 20
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), largestReply)+bytes.MinRead))
+	_, err = body.ReadFrom(response.Body)
+	_ = response.Body.Close()
+	response.Body, response.ContentLength = http.NoBody, 0
+	if err != nil {
+		return out, metadata, fmt.Errorf("reading the reply: %w", err)
+	}
+	return out, metadata, into.decode(body.Bytes())
+})
+
+// decode fills r from a JSON body, whose bytes the items go on sharing.
+func (r *reply) decode(body []byte) error {
+	*r = reply{}
+	d := decoder{Lexer: jlexer.Lexer{Data: body}}
+	d.object(func(field string) {
+		switch field {
+		case "Item", "Attributes":
+			r.items = append(r.items, d.item())
+		case "Items":
+			d.array(func() { r.items = append(r.items, d.item()) })
+		case "Responses":
+			r.decodeResponses(&d)
+		case "UnprocessedKeys", "UnprocessedItems":
+			r.decodeUnprocessed(&d)
+		case "LastEvaluatedKey":
+			r.lastKey = d.item()
+		case "Count":
+			r.count = d.Int()
+		case "ScannedCount":
+			r.scanned = d.Int()
+		case "ConsumedCapacity":
+			r.decodeCapacity(&d)
+		default:
+			d.SkipRecursive()
+		}
+	})
+	d.Consumed()
+	if err := d.Error(); err != nil {
+		return fmt.Errorf("decoding the reply: %w", err)
+	}
+	return nil
+}
+
+func (r *reply) decodeResponses(d *decoder) {
+	if d.IsDelim('{') {
+		d.object(func(string) {
+			d.array(func() { r.items = append(r.items, d.item()) })
+		})
+		return
+	}
+	d.array(func() {
+		var item attr.Item
+		d.field("Item", func() { item = d.item() })
+		r.items = append(r.items, item)
+	})
+}
+
+// decodeUnprocessed reads the remainder of a batch, which names one table.
+func (r *reply) decodeUnprocessed(d *decoder) {
+	add := func() { r.unprocessed = append(r.unprocessed, d.item()) }
+	d.object(func(string) {
+		if d.IsDelim('{') {
+			d.field("Keys", func() { d.array(add) })
+			return
+		}
+		d.array(func() {
+			d.object(func(string) { d.object(func(string) { add() }) })
+		})
+	})
+}
+
+func (r *reply) decodeCapacity(d *decoder) {
+	add := func() { d.field("CapacityUnits", func() { r.units += d.Float64() }) }
+	if d.IsDelim('[') {
+		d.array(add)
+	} else {
+		add()
+	}
+}

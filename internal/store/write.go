@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/monosql/monosql/internal/attr"
+)
+
+// Permit is asked before each attempt at a write, and released when the
+// attempt ends. The nil Permit always agrees.
+type Permit func(context.Context) (release func(), err error)
+
+// Rejection is the error for a write that was not applied because of the
+// state of its items.
+type Rejection struct {
+	// Failed holds the actions whose condition did not hold, by position, each
+	// with the item as it stood, or nil.
+	Failed map[int]attr.Item
+	// Contended lists the actions with Yield that met another transaction.
+	Contended []int
+}
+
+func (*Rejection) Error() string { return "a condition of the write failed" }
+
+// Receipt describes a plain write that was applied.
+type Receipt struct {
+	// Item is what ReturnOld or ReturnNew asked for.
+	Item attr.Item
+	// Inferred is set if the reply was lost, and Item with it.
+	Inferred bool
+}
+
+// Write applies one action as a plain write, at most once. Its error is a
+// *Rejection, matches sqlerr.ErrUnknownOutcome, or means that nothing was applied.
+func (s *Store) Write(ctx context.Context, permit Permit, action Action) (Receipt, error) {
+	w := write{store: s, permit: permit, call: s.plainCall(&action), actions: []Action{action}, repeatable: action.Repeatable}
+	if err := w.run(ctx); err != nil {
+		return Receipt{}, err
+	}
+	if w.inferred || len(w.call.reply.items) == 0 {
+		return Receipt{Inferred: w.inferred}, nil
+	}
+	return Receipt{Item: w.call.reply.items[0]}, nil
+}
+
+// Transact applies all of the actions, once, or none. Its errors are as Write's.
+func (s *Store) Transact(ctx context.Context, permit Permit, actions []Action) error {
+	input := &dynamodb.TransactWriteItemsInput{
+		TransactItems:          make([]types.TransactWriteItem, len(actions)),
+		ReturnConsumedCapacity: types.ReturnConsumedCapacityTotal,
+	}
+	for i := range actions {
+		input.TransactItems[i] = actions[i].transactItem()
+	}
+	request := Request{Operation: "TransactWriteItems", Table: actions[0].Table, Items: len(actions)}
+	w := write{store: s, permit: permit, call: newCall(request, s.client.TransactWriteItems, input), actions: actions, repeatable: true}
+	w.renewToken = func() { input.ClientRequestToken = new(rand.Text()) }
+	return w.run(ctx)
+}
+
+// write is one write call on its way to an outcome.
+type write struct {
+	store      *Store
+	permit     Permit
+	call       *call
+	actions    []Action
+	repeatable bool
+	// renewToken is set for a transaction.
+	renewToken func()
+	// doubt is the error of an attempt that may have been applied.
+	doubt    error
+	inferred bool
+}
+
+func (w *write) run(ctx context.Context) error {
+	w.call.write = true
+	for retry := w.store.Backoff(); ; {
+		// DynamoDB does not say that a cancelled transaction's token may be used
+		// again, so only a doubt keeps it.
+		if w.renewToken != nil && w.doubt == nil {
+			w.renewToken()
+		}
+		err := w.attempt(ctx)
+		if err == nil {
+			return nil
+		}
+		if rejection := w.rejection(err); rejection != nil {
+			return w.rejected(ctx, rejection)
+		}
+		failure := classify(err)
+		if failure == ambiguous {
+			w.doubt = err
+		}
+		if (w.doubt == nil || w.repeatable) && retry.after(ctx, failure) {
+			continue
+		}
+		if w.doubt != nil {
+			return w.investigate(ctx)
+		}
+		return explain(ctx, w.call.Request, err)
+	}
+}
+
+func (w *write) attempt(ctx context.Context) error {
+	if w.permit != nil {
+		release, err := w.permit(ctx)
+		if err != nil {
+			return notSent{err}
+		}
+		defer release()
+	}
+	return w.store.attempt(ctx, w.call)
+}
+
+func (w *write) rejection(err error) *Rejection {
+	if _, ok := errors.AsType[notSent](err); ok {
+		return nil
+	}
+	if failed, ok := errors.AsType[*types.ConditionalCheckFailedException](err); ok {
+		return &Rejection{Failed: map[int]attr.Item{0: itemFromSDK(failed.Item)}}
+	}
+	cancelled, ok := errors.AsType[*types.TransactionCanceledException](err)
+	if !ok || len(cancelled.CancellationReasons) != len(w.actions) {
+		return nil
+	}
+	rejection := &Rejection{Failed: map[int]attr.Item{}}
+	for i, reason := range cancelled.CancellationReasons {
+		switch code := aws.ToString(reason.Code); {
+		case code == reasonCondition:
+			rejection.Failed[i] = itemFromSDK(reason.Item)
+		case code == reasonConflict && w.actions[i].Yield && w.doubt == nil:
+			rejection.Contended = append(rejection.Contended, i)
+		}
+	}
+	if len(rejection.Failed)+len(rejection.Contended) == 0 {
+		return nil
+	}
+	return rejection
+}
+
+// rejected decides whether a failed condition is the mark of our own earlier
+// attempt. A transaction's token would have told.
+func (w *write) rejected(ctx context.Context, rejection *Rejection) error {
+	if w.doubt == nil || w.renewToken != nil {
+		return rejection
+	}
+	verdict := Unsure
+	if witness := w.actions[0].Witness; witness != nil {
+		verdict = witness(rejection.Failed[0])
+	}
+	if verdict == NotApplied {
+		return rejection
+	}
+	return w.conclude(ctx, verdict)
+}
+
+// investigate looks for the mark of an attempt that cannot be repeated.
+func (w *write) investigate(ctx context.Context) error {
+	// A deletion leaves no mark of its own, so it cannot vouch for other actions.
+	i := slices.IndexFunc(w.actions, func(a Action) bool { return a.Witness != nil && (!a.Delete || w.renewToken == nil) })
+	if i < 0 {
+		return w.conclude(ctx, Unsure)
+	}
+	current, err := w.store.Get(ctx, Source{Table: w.actions[i].Table}, w.actions[i].Key)
+	if err != nil {
+		return w.conclude(ctx, Unsure)
+	}
+	return w.conclude(ctx, w.actions[i].Witness(current))
+}
+
+func (w *write) conclude(ctx context.Context, verdict Verdict) error {
+	if verdict != Applied {
+		return unknownOutcome(ctx, w.call.Request, w.doubt)
+	}
+	w.inferred = true
+	return nil
+}
