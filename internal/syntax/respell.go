@@ -1,0 +1,177 @@
+package syntax
+
+import (
+	"strconv"
+	"strings"
+)
+
+// respeller writes a statement's tokens out again as the parser wants them.
+type respeller struct {
+	sql    string
+	tokens tokens
+	out    strings.Builder
+	// ends has the length of out after each token was written.
+	ends []int32
+
+	// args has the name of each argument, and named the number of each name.
+	args    []string
+	named   map[string]int
+	selects selectLists
+	depth   int
+	// defining is set in a CREATE or ALTER, until a SELECT begins.
+	defining bool
+}
+
+func respell(sql string, ts tokens) *respeller {
+	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), defining: ts[0].is("create", "alter")}
+	r.out.Grow(len(sql) + len(ts))
+	for len(r.ends) < len(ts) {
+		spelling, used := r.spell(len(r.ends))
+		r.out.WriteString(spelling)
+		r.out.WriteByte(' ')
+		for range used {
+			r.ends = append(r.ends, int32(r.out.Len())) //nolint:gosec // The statement's length is bounded.
+		}
+	}
+	return r
+}
+
+// spell returns the spelling of the token at i, and how many tokens that stands for.
+func (r *respeller) spell(i int) (spelling string, used int) {
+	switch t := r.tokens[i]; t.kind {
+	case placeholder:
+		return r.argument(t.text[1:]), 1
+	case variable:
+		return spellVariable(t.text), 1
+	case word:
+		return r.spellWord(i)
+	case symbol:
+		return r.spellSymbol(i), 1
+	default:
+		return t.text, 1
+	}
+}
+
+func (r *respeller) argument(name string) string {
+	n, seen := r.named[name]
+	if !seen {
+		r.args = append(r.args, name)
+		n = len(r.args)
+	}
+	if name != "" {
+		if r.named == nil {
+			r.named = map[string]int{}
+		}
+		r.named[name] = n
+	}
+	return ":v" + strconv.Itoa(n)
+}
+
+func spellVariable(source string) string {
+	if strings.HasPrefix(source, "@@") {
+		return strings.ReplaceAll(source, "`", "")
+	}
+	name := source[1:]
+	if !isWordByte(name[0]) && name[0] != '.' {
+		name = unquote(name)
+	}
+	return "@" + QuoteName(name)
+}
+
+func (r *respeller) spellSymbol(i int) string {
+	switch t := r.tokens[i]; t.text {
+	case "(":
+		r.depth++
+	case ")":
+		r.depth--
+	case ":=":
+		if r.depth == 0 && r.tokens[0].is("set", "update") && r.assigned(i-1) {
+			return "="
+		}
+	}
+	return r.tokens[i].text
+}
+
+// assigned reports whether the token at i is what an item of a SET list assigns to.
+func (r *respeller) assigned(i int) bool {
+	return r.tokens.at(i).kind != variable || r.tokens.at(i-1).is("set", ",")
+}
+
+func (r *respeller) spellWord(i int) (spelling string, used int) {
+	ts, t := r.tokens, r.tokens[i]
+	if ts.at(i-1).is(".") || ts.at(i+1).is(".") && t.isName() || !isPlainWord(t.text) {
+		return QuoteName(t.text), 1
+	}
+	if r.defining && r.startsType(i) {
+		if spelling, used := ts.spellType(i); used > 0 {
+			return spelling, used
+		}
+	}
+	if r.depth == 0 && ts[0].is("set") {
+		if spelling, used := ts.spellSetItem(i); used > 0 {
+			return spelling, used
+		}
+	}
+	lower := strings.ToLower(t.text)
+	if lower == "select" || lower == "do" && i == 0 {
+		r.defining = false
+		return "select " + r.selects.add(ts[i+1:]), 1
+	}
+	for _, s := range synonyms[lower] {
+		if used := ts.match(i, s.phrase); used > 0 && (s.where == nil || s.where(ts, i)) {
+			return s.spelling, used
+		}
+	}
+	if ts.isBorrowedName(i, lower) {
+		return QuoteName(t.text), 1
+	}
+	return t.text, 1
+}
+
+// isPlainWord reports whether the parser's lexer would read s as one word.
+func isPlainWord(s string) bool {
+	return !isDigit(s[0]) && !strings.ContainsFunc(s, func(c rune) bool { return c >= 0x80 })
+}
+
+// startsType reports whether the token at i follows a column's name in its definition.
+func (r *respeller) startsType(i int) bool {
+	ts := r.tokens
+	return ts.at(i-1).isName() && (ts.at(i-2).is("(", ",", "add", "column", "modify") ||
+		ts.at(i-2).isName() && ts.at(i-3).is("change", "column"))
+}
+
+func (ts tokens) spellType(i int) (spelling string, used int) {
+	for _, s := range typeSynonyms {
+		if used := ts.match(i, s.phrase); used > 0 {
+			return s.spelling, used
+		}
+	}
+	for _, s := range nationalTypes {
+		used := ts.match(i, s.phrase)
+		if used == 0 {
+			continue
+		}
+		length := ""
+		if ts.at(i+used).is("(") && ts.at(i+used+1).kind == number && ts.at(i+used+2).is(")") {
+			length = "(" + ts[i+used+1].text + ")"
+			used += 3
+		}
+		return s.spelling + length + " character set utf8mb3", used
+	}
+	return "", 0
+}
+
+// spellSetItem mends the items of a SET statement: the parser drops the
+// collation of SET NAMES, and takes no keyword as a variable's name or value.
+func (ts tokens) spellSetItem(i int) (spelling string, used int) {
+	t := ts[i]
+	switch {
+	case t.is("collate") && ts.at(i-2).is("names"):
+		return ", collation_connection =", 1
+	case ts.at(i+1).is("=", ":=") && ts.at(i-1).is("set", ",", "session", "local", "global"):
+		return QuoteName(t.text), 1
+	case t.is("binary") && ts.at(i-1).is("=", ":=", "collate") && (i+1 == len(ts) || ts[i+1].is(",")):
+		return "'binary'", 1
+	}
+	return "", 0
+}

@@ -1,0 +1,113 @@
+package syntax
+
+import "strings"
+
+// synonym is a phrase of MySQL's and how the parser spells it.
+type synonym struct {
+	phrase, spelling string
+	// where, if set, limits the synonym to some places.
+	where func(ts tokens, i int) bool
+}
+
+// typeSynonyms apply where a column's type begins. The first match wins.
+var typeSynonyms = []synonym{
+	{phrase: "serial", spelling: "bigint unsigned not null auto_increment unique"},
+	{phrase: "int1", spelling: "tinyint"},
+	{phrase: "int2", spelling: "smallint"},
+	{phrase: "int3|middleint", spelling: "mediumint"},
+	{phrase: "int4", spelling: "int"},
+	{phrase: "int8", spelling: "bigint"},
+	{phrase: "dec|fixed", spelling: "decimal"},
+	{phrase: "char|character varying", spelling: "varchar"},
+	{phrase: "varcharacter", spelling: "varchar"},
+	{phrase: "character", spelling: "char"},
+	{phrase: "long varbinary", spelling: "mediumblob"},
+	{phrase: "long char|character varying", spelling: "mediumtext"},
+	{phrase: "long varchar", spelling: "mediumtext"},
+	{phrase: "long", spelling: "mediumtext"},
+}
+
+// nationalTypes are the types whose character set is utf8mb3.
+var nationalTypes = []synonym{
+	{phrase: "nvarchar", spelling: "varchar"},
+	{phrase: "national|nchar varchar|varcharacter|varying", spelling: "varchar"},
+	{phrase: "national char|character varying", spelling: "varchar"},
+	{phrase: "national char|character", spelling: "char"},
+	{phrase: "nchar", spelling: "char"},
+}
+
+// synonyms apply to any word, and are found by their first.
+var synonyms = byFirstWord([]synonym{
+	{phrase: "double precision", spelling: "double"},
+	{phrase: "serial default value", spelling: "not null auto_increment unique"},
+	{phrase: "int", spelling: "integer", where: followsSign},
+	{phrase: "all", where: opensAggregate},
+	{phrase: "distinctrow", spelling: "distinct"},
+	{phrase: "is unknown", spelling: "is null"},
+	{phrase: "is not unknown", spelling: "is not null"},
+	{phrase: "table", spelling: "select * from", where: startsQuery},
+
+	{phrase: "work", where: after("begin", "commit", "rollback")},
+	{phrase: "and no chain", where: in("commit", "rollback")},
+	{phrase: "no release", where: in("commit", "rollback")},
+	{phrase: "table", spelling: "tables", where: after("lock", "unlock")},
+	{phrase: "tables", spelling: "table", where: after("drop", "rename")},
+	// InnoDB ignores these, as they are about table locks.
+	{phrase: "low_priority|high_priority|delayed", where: after("insert", "replace", "update", "delete")},
+	{phrase: "quick from", spelling: "from", where: in("delete")},
+})
+
+func byFirstWord(all []synonym) map[string][]synonym {
+	index := map[string][]synonym{}
+	for _, s := range all {
+		first, _, _ := strings.Cut(s.phrase, " ")
+		for w := range strings.SplitSeq(first, "|") {
+			index[w] = append(index[w], s)
+		}
+	}
+	return index
+}
+
+// after matches the second word of a statement that begins with one of verbs.
+func after(verbs ...string) func(tokens, int) bool {
+	return func(ts tokens, i int) bool { return i == 1 && ts[0].is(verbs...) }
+}
+
+// in matches anywhere in a statement that begins with one of verbs.
+func in(verbs ...string) func(tokens, int) bool {
+	return func(ts tokens, _ int) bool { return ts[0].is(verbs...) }
+}
+
+func opensAggregate(ts tokens, i int) bool {
+	return ts.at(i-1).is("(") && ts.at(i-2).is("count", "sum", "avg", "min", "max", "bit_and", "bit_or", "bit_xor",
+		"std", "stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp")
+}
+
+func followsSign(ts tokens, i int) bool { return ts.at(i-1).is("signed", "unsigned") }
+
+// startsQuery finds the TABLE statement, which is short for SELECT * FROM.
+func startsQuery(ts tokens, i int) bool {
+	return i == 0 || ts[0].is("insert", "replace") || ts[i-1].is("(", ")", "as", "union", "all", "distinct", "explain")
+}
+
+// isBorrowedName reports whether the word at i, in lower case, is used as a
+// name though the parser reserves it and MySQL does not.
+func (ts tokens) isBorrowedName(i int, lower string) bool {
+	switch lower {
+	case "next", "off", "postpone", "revert", "vstream", "sql_tsi_microsecond":
+		return true
+	case "cast", "substr", "substring", "curdate", "curtime", "extract", "json_length", "now", "sysdate":
+		return !ts.at(i + 1).is("(")
+	case "savepoint":
+		return !ts[0].is("savepoint", "release", "rollback")
+	case "signed":
+		// Only a column's definition trips the parser.
+		return ts.at(i-1).is("(", ",", "add", "column", "modify") && ts.at(i+1).kind == word && ts[0].is("create", "alter")
+	case "escape":
+		// The keyword stands between two operands.
+		before, next := ts.at(i-1), ts.at(i+1)
+		return before.kind == symbol && !before.is(")") || before.kind == word && !before.isName() ||
+			next.kind == end || next.kind == symbol && !next.is("(")
+	}
+	return false
+}
