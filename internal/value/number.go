@@ -1,0 +1,259 @@
+package value
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strconv"
+
+	"vitess.io/vitess/go/sqltypes"
+)
+
+// reading says how much of a value was a number.
+type reading uint8
+
+const (
+	readAll reading = iota
+	readPart
+	readNothing
+)
+
+// isString reports whether MySQL converts v by reading its text.
+func isString(v sqltypes.Value) bool {
+	return !sqltypes.IsNumber(v.Type()) && !sqltypes.IsDateOrTime(v.Type()) && v.Type() != sqltypes.Bit
+}
+
+// readNumber returns the number that v stands for.
+func readNumber(buffer *digitBuffer, v sqltypes.Value) (numeral, reading) {
+	text := v.Raw()
+	switch kind := v.Type(); {
+	case kind == sqltypes.Bit:
+		text = strconv.AppendUint(nil, bitValue(text), 10)
+	case kind == sqltypes.Float32:
+		text = AppendFloat(nil, floatOf(v), 64)
+	case sqltypes.IsDateOrTime(kind):
+		text = appendTemporalNumber(nil, text)
+	case kind == sqltypes.TypeJSON:
+		text = jsonNumber(text)
+	}
+	n, rest, ok := scanNumeral(buffer, bytes.TrimLeft(text, whitespace))
+	switch {
+	case !ok:
+		return n, readNothing
+	case len(bytes.TrimLeft(rest, whitespace)) > 0:
+		return n, readPart
+	default:
+		return n, readAll
+	}
+}
+
+// readInteger is readNumber rounded to an integer: a float half to even, all else half away from zero.
+func readInteger(buffer *digitBuffer, v sqltypes.Value) (numeral, reading) {
+	if v.IsFloat() {
+		return parseNumeral(buffer, strconv.AppendFloat(nil, math.RoundToEven(floatOf(v)), 'f', 0, 64)), readAll
+	}
+	n, read := readNumber(buffer, v)
+	return n.round(0), read
+}
+
+func floatBits(kind sqltypes.Type) int {
+	if kind == sqltypes.Float32 {
+		return 32
+	}
+	return 64
+}
+
+// floatOf reads a number as a float of its own size.
+func floatOf(v sqltypes.Value) float64 {
+	f, _ := strconv.ParseFloat(v.RawStr(), floatBits(v.Type()))
+	return f
+}
+
+// IntegerRange returns the least and the greatest value of an integer type.
+func (t Type) IntegerRange() (least int64, greatest uint64) {
+	bits := 64
+	switch t.Kind {
+	case sqltypes.Int8, sqltypes.Uint8:
+		bits = 8
+	case sqltypes.Int16, sqltypes.Uint16:
+		bits = 16
+	case sqltypes.Int24, sqltypes.Uint24:
+		bits = 24
+	case sqltypes.Int32, sqltypes.Uint32:
+		bits = 32
+	}
+	if sqltypes.IsUnsigned(t.Kind) {
+		return 0, math.MaxUint64 >> (64 - bits)
+	}
+	return math.MinInt64 >> (64 - bits), math.MaxInt64 >> (64 - bits)
+}
+
+// HoldsInteger reports whether text is the canonical spelling of a value of an integer type.
+func (t Type) HoldsInteger(text []byte) bool {
+	least, limit := t.IntegerRange()
+	if len(text) > 1 && text[0] == '-' && text[1] != '0' {
+		text, limit = text[1:], -uint64(least)
+	}
+	if len(text) == 0 || text[0] == '0' && len(text) > 1 {
+		return false
+	}
+	u, err := strconv.ParseUint(string(text), 10, 64)
+	return err == nil && u <= limit
+}
+
+func toInteger(t Type, v sqltypes.Value, at Site) ([]byte, error) {
+	if v.IsIntegral() && t.HoldsInteger(v.Raw()) {
+		return v.Raw(), nil
+	}
+	var buffer digitBuffer
+	n, read := readInteger(&buffer, v)
+	magnitude, fits := n.whole()
+	least, greatest := t.IntegerRange()
+	negative := n.negative || least == 0 && v.IsDecimal() && parseNumeral(new(digitBuffer), v.Raw()).negative
+	switch {
+	case negative && (least == 0 || magnitude > -uint64(least)):
+		return strconv.AppendInt(nil, least, 10), at.outOfRange()
+	case !negative && (!fits || magnitude > greatest):
+		return strconv.AppendUint(nil, greatest, 10), at.outOfRange()
+	}
+	return n.appendFixed(nil, 0), read.integerError(v, at)
+}
+
+func (r reading) integerError(v sqltypes.Value, at Site) error {
+	switch r {
+	case readNothing:
+		return at.incorrect(WrongValue, "integer", v.Raw())
+	case readPart:
+		return at.truncated()
+	default:
+		return nil
+	}
+}
+
+func toDecimal(t Type, v sqltypes.Value, at Site) ([]byte, error) {
+	var buffer digitBuffer
+	n, read := readNumber(&buffer, v)
+	var err error
+	if n.negative && t.Unsigned {
+		n, err = numeral{}, at.outOfRange()
+	}
+	if n = n.round(t.Scale); n.point > t.Length-t.Scale {
+		n, err = numeral{n.negative, bytes.Repeat([]byte("9"), t.Length), t.Length - t.Scale}, at.outOfRange()
+	}
+	if read != readAll {
+		err = at.incorrect(WrongValue, "decimal", v.Raw())
+	}
+	return n.appendFixed(make([]byte, 0, max(n.point, 1)+t.Scale+len("-.")), t.Scale), err
+}
+
+func toFloat(t Type, v sqltypes.Value, at Site) ([]byte, error) {
+	var f float64
+	var err error
+	if v.IsFloat() {
+		f = floatOf(v)
+	} else {
+		var buffer digitBuffer
+		n, read := readNumber(&buffer, v)
+		if f = n.float(64); read != readAll {
+			err = at.truncated()
+		}
+	}
+	f, fits := t.fitFloat(f)
+	if !fits && err == nil {
+		err = at.outOfRange()
+	}
+	if f == 0 {
+		return []byte("0"), err // A negative zero would be a second spelling.
+	}
+	return AppendFloat(nil, f, floatBits(t.Kind)), err
+}
+
+// fitFloat rounds f to the type, or clamps it and reports false.
+func (t Type) fitFloat(f float64) (float64, bool) {
+	if math.IsNaN(f) || f < 0 && t.Unsigned {
+		return 0, false
+	}
+	limit := math.MaxFloat64
+	if t.Kind == sqltypes.Float32 {
+		limit = math.MaxFloat32
+	}
+	if t.Length > 0 {
+		unit := math.Pow10(t.Scale)
+		limit = min(limit, math.Pow10(t.Length-t.Scale)-1/unit)
+		if whole := math.Floor(f); !math.IsInf(f, 0) {
+			f = whole + math.RoundToEven((f-whole)*unit)/unit
+		}
+	}
+	fitted := max(-limit, min(f, limit))
+	if t.Kind == sqltypes.Float32 {
+		return float64(float32(fitted)), fitted == f
+	}
+	return fitted, fitted == f
+}
+
+// bitValue reads the big-endian bytes of a BIT.
+func bitValue(raw []byte) uint64 {
+	var u uint64
+	for _, b := range raw {
+		u = u<<8 | uint64(b)
+	}
+	return u
+}
+
+// bitBytes returns u as the bytes of a BIT(bits).
+func bitBytes(u uint64, bits int) []byte {
+	return binary.BigEndian.AppendUint64(nil, u)[8-(min(bits, 64)+7)/8:]
+}
+
+func toBit(t Type, v sqltypes.Value, at Site) ([]byte, error) {
+	var u uint64
+	var fits bool
+	if v.Type() == sqltypes.Bit || !sqltypes.IsNumber(v.Type()) {
+		raw := bytes.TrimLeft(v.Raw(), "\x00")
+		u, fits = bitValue(raw), len(raw) <= 8
+	} else {
+		var buffer digitBuffer
+		n, _ := readNumber(&buffer, v)
+		if !v.IsFloat() {
+			n = n.round(0)
+		}
+		if u, fits = n.whole(); n.negative {
+			u = -u
+		}
+	}
+	if greatest := uint64(math.MaxUint64) >> (64 - min(t.Length, 64)); !fits || u > greatest {
+		return bitBytes(greatest, t.Length), at.tooLong()
+	}
+	return bitBytes(u, t.Length), nil
+}
+
+const (
+	firstYear = 1901
+	lastYear  = 2155
+)
+
+func toYear(v sqltypes.Value, at Site) ([]byte, error) {
+	if sqltypes.IsDate(v.Type()) {
+		v = sqltypes.MakeTrusted(sqltypes.Year, v.Raw()[:min(4, v.Len())])
+	}
+	var buffer digitBuffer
+	n, read := readInteger(&buffer, v)
+	year, _ := n.whole()
+	switch {
+	case n.negative || year > lastYear || year >= 100 && year < firstYear:
+		return []byte("0000"), at.outOfRange()
+	case year == 0 && (read == readNothing || !isString(v) || v.Len() == len("0000")):
+	case year < 100:
+		year = uint64(fullYear(int(year)))
+	}
+	return fmt.Appendf(nil, "%04d", year), read.integerError(v, at)
+}
+
+// fullYear reads a two-digit year.
+func fullYear(year int) int {
+	if year < 70 {
+		return 2000 + year
+	}
+	return 1900 + year
+}
