@@ -23,7 +23,11 @@ type respeller struct {
 }
 
 func respell(sql string, ts tokens) *respeller {
-	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), defining: ts[0].is("create", "alter")}
+	defining := ts[0].is("create", "alter")
+	if defining {
+		ts = hoistChecks(ts)
+	}
+	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), defining: defining}
 	r.out.Grow(len(sql) + len(ts))
 	for len(r.ends) < len(ts) {
 		spelling, used := r.spell(len(r.ends))
@@ -170,7 +174,7 @@ func (ts tokens) spellSetItem(i int) (spelling string, used int) {
 		return ", collation_connection =", 1
 	case ts.at(i+1).is("=", ":=") && ts.at(i-1).is("set", ",", "session", "local", "global"):
 		return QuoteName(t.text), 1
-	case t.is("binary") && ts.at(i-1).is("=", ":=", "collate") && (i+1 == len(ts) || ts[i+1].is(",")):
+	case t.is("binary") && ts.at(i-1).is("=", ":=") && (i+1 == len(ts) || ts[i+1].is(",")):
 		return "'binary'", 1
 	}
 	return "", 0

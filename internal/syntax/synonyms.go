@@ -40,7 +40,13 @@ var nationalTypes = []synonym{
 var synonyms = byFirstWord([]synonym{
 	{phrase: "double precision", spelling: "double"},
 	{phrase: "serial default value", spelling: "not null auto_increment unique"},
-	{phrase: "int", spelling: "integer", where: followsSign},
+	{phrase: "int", spelling: "integer", where: follows("signed", "unsigned")},
+	{phrase: "zerofill unsigned", spelling: "unsigned zerofill"},
+	{phrase: "collate binary", spelling: "collate 'binary'", where: in("create", "alter")},
+	{phrase: "using btree|hash", where: precedesKeyParts},
+	{phrase: "character", spelling: "char", where: follows("as")},
+	{phrase: "dec", spelling: "decimal", where: follows("as")},
+	{phrase: "national char|character", spelling: "nchar", where: follows("as")},
 	{phrase: "all", where: opensAggregate},
 	{phrase: "distinctrow", spelling: "distinct"},
 	{phrase: "is unknown", spelling: "is null"},
@@ -55,6 +61,10 @@ var synonyms = byFirstWord([]synonym{
 	// InnoDB ignores these, as they are about table locks.
 	{phrase: "low_priority|high_priority|delayed", where: after("insert", "replace", "update", "delete")},
 	{phrase: "quick from", spelling: "from", where: in("delete")},
+	{phrase: "quick ignore", spelling: "ignore", where: in("delete")},
+	// MySQL ignores these.
+	{phrase: "cascade|restrict", where: followsDroppedColumn},
+	{phrase: "if not exists", where: in("show")},
 })
 
 func byFirstWord(all []synonym) map[string][]synonym {
@@ -83,7 +93,16 @@ func opensAggregate(ts tokens, i int) bool {
 		"std", "stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp")
 }
 
-func followsSign(ts tokens, i int) bool { return ts.at(i-1).is("signed", "unsigned") }
+func follows(words ...string) func(tokens, int) bool {
+	return func(ts tokens, i int) bool { return ts.at(i - 1).is(words...) }
+}
+
+func followsDroppedColumn(ts tokens, i int) bool {
+	return ts[0].is("alter") && ts.at(i-1).isName() && ts.at(i-2).is("drop", "column")
+}
+
+// precedesKeyParts finds an index type before its columns. It changes no answer.
+func precedesKeyParts(ts tokens, i int) bool { return ts.at(i + 2).is("(") }
 
 // startsQuery finds the TABLE statement, which is short for SELECT * FROM.
 func startsQuery(ts tokens, i int) bool {
