@@ -1,5 +1,12 @@
 package schema
 
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // The tables that a database keeps beside its users' tables. No SQL table's
 // physical name can take this form.
 const (
@@ -7,13 +14,82 @@ const (
 	bookkeepingSuffix = ".monosql-state"
 )
 
+// DynamoDB's bounds on the name of a table or an index.
+const (
+	shortestName = 3
+	longestName  = 255
+)
+
+// MaxPrefix is the longest that a database's name may be once it is escaped.
+const MaxPrefix = 192
+
 // BookkeepingKey is the partition key of the bookkeeping table, a binary
 // attribute. The table has no sort key.
 const BookkeepingKey = "key"
 
 // CatalogTable names the DynamoDB table that holds a database's definitions.
-func CatalogTable(database string) string { return database + catalogSuffix }
+func CatalogTable(database string) string { return Escape(database) + catalogSuffix }
 
 // BookkeepingTable names the DynamoDB table that holds a database's counters,
 // guards, reference counts and locks.
-func BookkeepingTable(database string) string { return database + bookkeepingSuffix }
+func BookkeepingTable(database string) string { return Escape(database) + bookkeepingSuffix }
+
+// DatabaseOf returns the database whose catalog is the given DynamoDB table.
+func DatabaseOf(table string) (database string, ok bool) {
+	database = unescape(strings.TrimSuffix(table, catalogSuffix))
+	return database, database != "" && CatalogTable(database) == table
+}
+
+// PhysicalTable names the DynamoDB table of a SQL table. If the plain name is
+// taken, or will not do, the id follows it.
+func PhysicalTable(database, table string, id ID, taken bool) string {
+	plain := Escape(database) + "." + Escape(table)
+	return physical(plain, id, taken || plain == CatalogTable(database) || plain == BookkeepingTable(database))
+}
+
+// PhysicalIndex names the global secondary index of a SQL index.
+func PhysicalIndex(index string, id ID, taken func(string) bool) string {
+	plain := Escape(index)
+	return physical(plain, id, taken(plain))
+}
+
+func physical(plain string, id ID, taken bool) string {
+	if !taken && len(plain) >= shortestName && len(plain) <= longestName {
+		return plain
+	}
+	suffix := "." + strconv.FormatUint(uint64(id), 10)
+	return plain[:min(len(plain), longestName-len(suffix))] + suffix
+}
+
+// Escape spells a name in what DynamoDB allows, and without a dot. Letters,
+// digits, underscores and a hyphen before one of those stand for themselves.
+// Any other byte is two hyphens and two hexadecimal digits.
+func Escape(name string) string {
+	var out strings.Builder
+	for i := range len(name) {
+		if c := name[i]; isPlain(c) || c == '-' && i+1 < len(name) && isPlain(name[i+1]) {
+			out.WriteByte(c)
+		} else {
+			fmt.Fprintf(&out, "--%02X", c)
+		}
+	}
+	return out.String()
+}
+
+func unescape(name string) string {
+	var out strings.Builder
+	for {
+		plain, rest, found := strings.Cut(name, "--")
+		out.WriteString(plain)
+		c, err := hex.DecodeString(rest[:min(len(rest), 2)])
+		if !found || err != nil || len(c) == 0 {
+			return out.String()
+		}
+		out.Write(c)
+		name = rest[2:]
+	}
+}
+
+func isPlain(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}

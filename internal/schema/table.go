@@ -4,8 +4,10 @@ package schema
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
+	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/internal/value"
@@ -53,14 +55,21 @@ type Table struct {
 	Name     string
 	// Physical is the name of the DynamoDB table.
 	Physical string
-	// Revision changes with the definition, and with any foreign key that
-	// refers to the table. It is not repeated, even by a database made anew.
+	// Incarnation is a random number that tells a database from a dropped one
+	// of the same name, whose ids it repeats.
+	Incarnation uint64
+	// Revision is a fingerprint of this definition and of all that its foreign
+	// keys lead to, in either direction. No two tables share one, even across
+	// incarnations. Revisions have no order.
 	Revision uint64
 	// Epoch is stamped on each row that is written whole. A writer that meets
 	// a later epoch knows that its definition is out of date.
 	Epoch uint32
 	// Changing is set while a schema change needs every write to read its row first.
 	Changing bool
+	// Pending is set while the table is being created. SQL cannot name it, but
+	// its parents already honour its foreign keys.
+	Pending bool
 
 	Columns []*Column
 	// Primary is never nil: a table declared without a key has a hidden one.
@@ -72,11 +81,20 @@ type Table struct {
 	ReferencedBy []*ForeignKey
 	// Retired lists the attributes of dropped columns and indexes.
 	Retired []string
+	// RetiredIndexes lists the physical names of dropped indexes.
+	RetiredIndexes []string
 
 	// Counter names the AUTO_INCREMENT counter; TRUNCATE takes a new one.
 	Counter ID
 	// FirstAutoID is the least id that the counter may give.
 	FirstAutoID uint64
+
+	// Collation is the default for new columns.
+	Collation collations.ID
+	Comment   string
+	// Options are InnoDB's tuning options, such as ROW_FORMAT=DYNAMIC. They
+	// mean nothing to DynamoDB and are kept for SHOW CREATE TABLE.
+	Options []string
 }
 
 // Column is a column's definition.
@@ -86,14 +104,23 @@ type Column struct {
 	// Attribute is the name of the DynamoDB attribute.
 	Attribute string
 	Type      value.Type
-	// Default is a SQL expression, or empty if there is none.
+	// Default is a SQL expression, or empty if there is none. It is a literal,
+	// CURRENT_TIMESTAMP with the column's precision, or in parentheses.
 	Default string
+	// Constant is the value of a Default that is a literal, as the column
+	// stores it, and otherwise NULL. Unlike the text, it is in no time zone.
+	Constant sqltypes.Value
 	// Initial is the value in rows that are older than the column.
 	Initial       sqltypes.Value
 	OnUpdateNow   bool
 	AutoIncrement bool
 	// Generated is the SQL expression of a generated column, which is always stored.
 	Generated string
+	// Virtual records that a generated column was not declared STORED.
+	Virtual bool
+	// OwnCollation records that the column declared its character set or collation.
+	OwnCollation bool
+	Comment      string
 	// Invisible columns are left out of * and of an INSERT without a column list.
 	Invisible bool
 	// RowID marks the hidden key of a table declared without one: BINARY(16).
@@ -107,6 +134,10 @@ type Column struct {
 // Hidden reports whether SQL cannot name the column.
 func (c *Column) Hidden() bool { return c.RowID || c.State != Public }
 
+// Alias is how the expressions of a schema change name a column that is still
+// hidden. No column's name ends in a space.
+func (c *Column) Alias() string { return "$" + strconv.FormatUint(uint64(c.ID), 10) + " " }
+
 // Index is the primary key or a secondary index.
 type Index struct {
 	ID   ID
@@ -119,6 +150,16 @@ type Index struct {
 	Suffix   []KeyPart
 	Unique   bool
 	KeysOnly bool
+	// Implicit marks an index made for a foreign key, which a declared one replaces.
+	Implicit bool
+	// Invisible indexes are maintained, but no plan chooses them.
+	Invisible bool
+	// Descending lists the positions in Parts that were declared DESC. They are
+	// stored ascending all the same.
+	Descending []int
+	// BTree records a USING BTREE.
+	BTree   bool
+	Comment string
 	Life
 }
 
@@ -133,6 +174,12 @@ type KeyPart struct {
 // Key returns the columns that the index is ordered by.
 func (i *Index) Key() []KeyPart { return slices.Concat(i.Parts, i.Suffix) }
 
+// Leads reports whether the index begins with the whole of these columns.
+func (i *Index) Leads(columns []int) bool {
+	return len(columns) <= len(i.Parts) &&
+		slices.EqualFunc(i.Parts[:len(columns)], columns, func(p KeyPart, column int) bool { return p == KeyPart{Column: column} })
+}
+
 // Action is what a foreign key does to children when their parent goes or changes.
 type Action uint8
 
@@ -143,6 +190,11 @@ const (
 	Cascade
 	SetNull
 )
+
+// String returns the action in SQL.
+func (a Action) String() string {
+	return [...]string{"NO ACTION", "RESTRICT", "CASCADE", "SET NULL"}[a]
+}
 
 // ForeignKey is a reference from a child table to a key of its parent.
 type ForeignKey struct {
@@ -157,8 +209,11 @@ type ForeignKey struct {
 	// parent does not exist, which foreign_key_checks=0 allows.
 	Parent    *Table
 	ParentKey *Index
-	OnDelete  Action
-	OnUpdate  Action
+	// ParentName and ParentColumns are the reference as it was declared.
+	ParentName    string
+	ParentColumns []string
+	OnDelete      Action
+	OnUpdate      Action
 	Life
 }
 
@@ -175,12 +230,38 @@ type Check struct {
 type View struct {
 	Database string
 	Name     string
-	// Columns renames the result's columns, if the view has a column list.
+	// Columns names the result's columns.
 	Columns []string
 	Select  string
 }
 
 // ColumnNamed returns the position of the column that SQL calls name, or -1.
 func (t *Table) ColumnNamed(name string) int {
+	if t.Changing && strings.HasSuffix(name, " ") {
+		return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Alias() == name })
+	}
 	return slices.IndexFunc(t.Columns, func(c *Column) bool { return !c.Hidden() && strings.EqualFold(c.Name, name) })
+}
+
+// ColumnWithID returns the position of the column with the id, or -1.
+func (t *Table) ColumnWithID(id ID) int {
+	return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.ID == id })
+}
+
+// AutoColumn returns the position of the AUTO_INCREMENT column, or -1.
+func (t *Table) AutoColumn() int {
+	return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.AutoIncrement })
+}
+
+// HasPrimaryKey reports whether the primary key is a declared one.
+func (t *Table) HasPrimaryKey() bool {
+	return t.Primary != nil && !t.Columns[t.Primary.Parts[0].Column].RowID
+}
+
+// Keys returns the primary key, if it is a declared one, and then the other indexes.
+func (t *Table) Keys() []*Index {
+	if !t.HasPrimaryKey() {
+		return slices.Clone(t.Indexes)
+	}
+	return slices.Concat([]*Index{t.Primary}, t.Indexes)
 }

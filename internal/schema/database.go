@@ -1,0 +1,91 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/mysql/collations"
+)
+
+// Database is the tables and views of a database at one moment.
+type Database struct {
+	Name string
+	// Collation is the default for new tables.
+	Collation collations.ID
+
+	tables map[string]*Table
+	views  map[string]*View
+}
+
+// NewDatabase takes over the tables and links their foreign keys.
+func NewDatabase(name string, collation collations.ID, tables []*Table, views []*View) *Database {
+	d := &Database{Name: name, Collation: collation, tables: map[string]*Table{}, views: map[string]*View{}}
+	for _, v := range views {
+		d.views[v.Name] = v
+	}
+	for _, t := range tables {
+		if !t.Pending {
+			d.tables[t.Name] = t
+		}
+	}
+	for _, t := range tables {
+		for _, fk := range t.ForeignKeys {
+			d.link(t, fk)
+		}
+	}
+	return d
+}
+
+func (d *Database) link(child *Table, fk *ForeignKey) {
+	fk.Child, fk.ChildKey = child, child.KeyLedBy(fk.Columns)
+	parent := d.tables[fk.ParentName]
+	if parent == nil {
+		return
+	}
+	if key := parent.UniqueKeyOn(fk.ParentColumns); key != nil {
+		fk.Parent, fk.ParentKey = parent, key
+		parent.ReferencedBy = append(parent.ReferencedBy, fk)
+	}
+}
+
+// Table returns the table with the name, or nil. Case matters.
+func (d *Database) Table(name string) *Table { return d.tables[name] }
+
+// View returns the view with the name, or nil.
+func (d *Database) View(name string) *View { return d.views[name] }
+
+// Tables returns the tables in the order of their names.
+func (d *Database) Tables() []*Table {
+	return slices.SortedFunc(maps.Values(d.tables), func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Views returns the views in the order of their names.
+func (d *Database) Views() []*View {
+	return slices.SortedFunc(maps.Values(d.views), func(a, b *View) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// KeyLedBy returns an index that begins with the columns, or nil.
+func (t *Table) KeyLedBy(columns []int) *Index {
+	return t.findKey(func(i *Index) bool { return i.Leads(columns) })
+}
+
+// UniqueKeyOn returns the primary or unique key of just these columns, or nil.
+func (t *Table) UniqueKeyOn(names []string) *Index {
+	columns := make([]int, len(names))
+	for i, name := range names {
+		columns[i] = t.ColumnNamed(name)
+	}
+	return t.findKey(func(i *Index) bool { return i.Unique && len(i.Parts) == len(columns) && i.Leads(columns) })
+}
+
+// findKey prefers an index that is in full use.
+func (t *Table) findKey(fits func(*Index) bool) *Index {
+	var found *Index
+	for _, index := range t.Keys() {
+		if fits(index) && (found == nil || found.State != Public && index.State == Public) {
+			found = index
+		}
+	}
+	return found
+}
