@@ -14,6 +14,7 @@ var (
 	WrongTemporal  = sqlerr.Code{Number: 1292, State: "22007"}
 	WrongValue     = sqlerr.Code{Number: 1366, State: "HY000"}
 	TooLong        = sqlerr.Code{Number: 1406, State: "22001"}
+	DateOverflow   = sqlerr.Code{Number: 1441, State: "22008"}
 	InvalidJSON    = sqlerr.Code{Number: 3140, State: "22032"}
 	JSONFromBinary = sqlerr.Code{Number: 3144, State: "22032"}
 	JSONTooDeep    = sqlerr.Code{Number: 3157, State: "22032"}

@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,9 +81,12 @@ func toJSON(v sqltypes.Value, at Site) ([]byte, error) {
 	case !isString(v):
 		return invalid("not a JSON text, may need CAST", 0)
 	case !utf8.Valid(text) && v.IsBinary():
+		// MySQL refuses all binary strings, but its driver sends a []byte argument as text.
 		return []byte("null"), JSONFromBinary.New("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
 	case !utf8.Valid(text):
 		return invalid("Invalid encoding in string.", 0)
+	case bytes.Contains(text, []byte(`\u`)) && hasLoneSurrogate(text):
+		return invalid("The surrogate pair in string is invalid.", 0)
 	case nesting(text) > maxJSONDepth:
 		return []byte("null"), JSONTooDeep.New("The JSON document exceeds the maximum depth.")
 	}
@@ -97,6 +101,13 @@ func toJSON(v sqltypes.Value, at Site) ([]byte, error) {
 		return invalid("Invalid value.", 0)
 	}
 	return AppendJSON(make([]byte, 0, len(text)), doc), nil
+}
+
+// escapes matches each escape of a JSON text, and captures half a surrogate pair.
+var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`)
+
+func hasLoneSurrogate(text []byte) bool {
+	return slices.ContainsFunc(escapes.FindAllSubmatchIndex(text, -1), func(match []int) bool { return match[2] >= 0 })
 }
 
 // nesting returns how deep the brackets of a JSON text go.

@@ -153,8 +153,12 @@ func appendPadded(dst, weights, space []byte) []byte {
 			spaces++
 			continue
 		}
+		rest := restIsGreater
+		if order < 0 {
+			rest = restIsLess
+		}
 		for ; spaces > 0; spaces-- {
-			dst = append(append(dst, space...), byte(int(restIsPadding)+order))
+			dst = append(append(dst, space...), rest)
 		}
 		dst = append(dst, weight...)
 	}

@@ -52,13 +52,13 @@ func (t Type) mask(list []byte) (mask uint64, complete bool) {
 	return mask, complete
 }
 
-// readOrdinal reads a number that is stored in an ENUM or SET.
+// readOrdinal reads the 64 bits of a number that is stored in an ENUM, SET or BIT.
 func readOrdinal(v sqltypes.Value) uint64 {
 	var buffer digitBuffer
 	n, _ := readNumber(&buffer, v)
 	u, _ := n.whole()
 	if n.negative {
-		return -u
+		return -min(u, 1<<63)
 	}
 	return u
 }

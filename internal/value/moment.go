@@ -222,6 +222,9 @@ func toMoment(t Type, v sqltypes.Value, at Site) ([]byte, error) {
 	}
 	read := readMoment(v, zone)
 	m, ok := read.round(t.Scale)
+	if !ok && m.year > 9999 {
+		return moment{}.format(t), DateOverflow.New("Datetime function: datetime field overflow")
+	}
 	ok = ok && read.read != readNothing && m.exists() && (m.complete() || at.AllowZeroDates)
 	flawless := read.read == readAll
 	switch {

@@ -53,6 +53,10 @@ func readInteger(buffer *digitBuffer, v sqltypes.Value) (numeral, reading) {
 	if v.IsFloat() {
 		return parseNumeral(buffer, strconv.AppendFloat(nil, math.RoundToEven(floatOf(v)), 'f', 0, 64)), readAll
 	}
+	// An integer alone forgives an exponent with no digits.
+	if text := v.Raw(); isString(v) && len(text) > 1 && text[len(text)-1]|0x20 == 'e' && isDigit(text[len(text)-2]) {
+		v = sqltypes.MakeTrusted(v.Type(), text[:len(text)-1])
+	}
 	n, read := readNumber(buffer, v)
 	return n.round(0), read
 }
@@ -207,22 +211,18 @@ func bitBytes(u uint64, bits int) []byte {
 }
 
 func toBit(t Type, v sqltypes.Value, at Site) ([]byte, error) {
-	var u uint64
-	var fits bool
-	if v.Type() == sqltypes.Bit || !sqltypes.IsNumber(v.Type()) {
-		raw := bytes.TrimLeft(v.Raw(), "\x00")
-		u, fits = bitValue(raw), len(raw) <= 8
-	} else {
-		var buffer digitBuffer
-		n, _ := readNumber(&buffer, v)
-		if !v.IsFloat() {
-			n = n.round(0)
+	greatest := uint64(math.MaxUint64) >> (64 - min(t.Length, 64))
+	raw := bytes.TrimLeft(v.Raw(), "\x00")
+	u, fits := bitValue(raw), len(raw) <= 8
+	if v.IsDecimal() {
+		digits, err := toInteger(Type{Kind: sqltypes.Uint64}, v, at)
+		if u, fits = readOrdinal(sqltypes.MakeTrusted(sqltypes.Uint64, digits)), true; err != nil {
+			return bitBytes(min(u, greatest), t.Length), err
 		}
-		if u, fits = n.whole(); n.negative {
-			u = -u
-		}
+	} else if sqltypes.IsNumber(v.Type()) {
+		u, fits = readOrdinal(v), true
 	}
-	if greatest := uint64(math.MaxUint64) >> (64 - min(t.Length, 64)); !fits || u > greatest {
+	if !fits || u > greatest {
 		return bitBytes(greatest, t.Length), at.tooLong()
 	}
 	return bitBytes(u, t.Length), nil
@@ -239,6 +239,12 @@ func toYear(v sqltypes.Value, at Site) ([]byte, error) {
 	}
 	var buffer digitBuffer
 	n, read := readInteger(&buffer, v)
+	if !isString(v) {
+		exact, _ := readNumber(new(digitBuffer), v)
+		if v.IsFloat() || exact.negative {
+			n = exact // A float is cut, and no negative is rounded to zero.
+		}
+	}
 	year, _ := n.whole()
 	switch {
 	case n.negative || year > lastYear || year >= 100 && year < firstYear:

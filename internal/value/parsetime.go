@@ -125,18 +125,26 @@ func momentFromNumber(n numeral) parsedMoment {
 		return noMoment
 	}
 	u, shortYear := int(whole), n.point <= len("YYMMDD") || n.point > len("YYYYMMDD") && n.point <= len("YYMMDDhhmmss")
-	nanosecond := n.nanoseconds()
+	nanosecond, read := n.nanoseconds(), readAll
 	if n.point <= len("YYYYMMDD") {
+		if nanosecond > 0 {
+			read = readPart
+		}
 		u, nanosecond = u*1e6, 0
 	}
-	m := moment{u / 1e10, u / 1e8 % 100, u / 1e6 % 100, u / 1e4 % 100, u / 100 % 100, u % 100, nanosecond}
+	m := splitNumber(u, nanosecond)
 	if u != 0 && u < 101e6 || !m.inRange() {
 		return noMoment
 	}
 	if shortYear && u != 0 {
 		m.year = fullYear(m.year)
 	}
-	return parsedMoment{moment: m}
+	return parsedMoment{moment: m, read: read}
+}
+
+// splitNumber splits YYYYMMDDhhmmss into its fields.
+func splitNumber(u, nanosecond int) moment {
+	return moment{u / 1e10, u / 1e8 % 100, u / 1e6 % 100, u / 1e4 % 100, u / 100 % 100, u % 100, nanosecond}
 }
 
 // clockOf joins the fields of a TIME. Hours beyond its range stay beyond it.
@@ -175,9 +183,6 @@ func parseClock(text []byte) (time.Duration, reading) {
 		}
 	}
 	first, rest := cutDigits(text)
-	if len(first) == 0 && !bytes.HasPrefix(text, []byte(".")) && !bytes.HasPrefix(text, []byte(":")) || atoi(first) >= 1<<32 {
-		return 0, readNothing
-	}
 	fields := [3]int{atoi(first)}
 	if hours, after := cutDigits(bytes.TrimLeft(rest, whitespace)); len(hours) > 0 && len(hours)+len(after) > 1 {
 		fields[0], rest = fields[0]*24+min(atoi(hours), 1000), after
@@ -190,9 +195,6 @@ func parseClock(text []byte) (time.Duration, reading) {
 		fields[i] = atoi(digits)
 	}
 	nanoseconds, rest := cutFraction(rest)
-	if _, after := cutExponent(rest); len(after) < len(rest) {
-		return 0, readNothing
-	}
 	d, read := clockOf(negative, fields[0], fields[1], fields[2], nanoseconds)
 	if read == readAll && len(rest) > 0 {
 		read = readPart

@@ -10,7 +10,7 @@ import (
 )
 
 // printed returns v as a string column receives it. MySQL drops digits from a
-// float, though not from its integer part, until it fits the column's width.
+// float until it fits the column's width.
 func printed(v sqltypes.Value, width int) []byte {
 	if !v.IsFloat() {
 		return v.Raw()
@@ -28,7 +28,7 @@ func printed(v sqltypes.Value, width int) []byte {
 			return text
 		}
 		mantissa, exponent := cutFloat(scientific)
-		if short := fmt.Appendf(nil, "%se%d", mantissa, exponent); len(short) <= width {
+		if short := fmt.Appendf(nil, "%se%d", mantissa, exponent); len(short) <= width && (rounded == f || digits > 1) {
 			return short
 		}
 		if full == nil {
