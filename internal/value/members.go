@@ -36,6 +36,15 @@ func (t Type) Ordinal(v sqltypes.Value) uint64 {
 	return notAMember
 }
 
+// HoldsMembers reports whether text is a value of an ENUM or SET type.
+func (t Type) HoldsMembers(text []byte) bool {
+	if t.Kind == sqltypes.Set {
+		_, complete := t.mask(text)
+		return complete
+	}
+	return len(text) == 0 || t.member(text) >= 0
+}
+
 // mask returns the bits of the members in a list, and whether it has nothing else.
 func (t Type) mask(list []byte) (mask uint64, complete bool) {
 	if len(list) == 0 {

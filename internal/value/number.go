@@ -196,6 +196,9 @@ func (t Type) fitFloat(f float64) (float64, bool) {
 	return fitted, fitted == f
 }
 
+// Bits returns the number that a BIT holds.
+func Bits(v sqltypes.Value) uint64 { return bitValue(v.Raw()) }
+
 // bitValue reads the big-endian bytes of a BIT.
 func bitValue(raw []byte) uint64 {
 	var u uint64

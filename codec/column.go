@@ -1,0 +1,168 @@
+package codec
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// form is a way of storing values. Each type has one.
+type form uint8
+
+const (
+	formInteger form = iota
+	formDecimal
+	formFloat
+	formBit
+	formYear
+	// formSeconds is TIME and TIMESTAMP.
+	formSeconds
+	// formDate is DATE and DATETIME.
+	formDate
+	formText
+	// formMember is ENUM and SET.
+	formMember
+	formBytes
+	formJSON
+)
+
+func formOf(t value.Type) form {
+	switch t.Kind {
+	case sqltypes.Decimal:
+		return formDecimal
+	case sqltypes.Float32, sqltypes.Float64:
+		return formFloat
+	case sqltypes.Bit:
+		return formBit
+	case sqltypes.Year:
+		return formYear
+	case sqltypes.Time, sqltypes.Timestamp:
+		return formSeconds
+	case sqltypes.Date, sqltypes.Datetime:
+		return formDate
+	case sqltypes.Char, sqltypes.VarChar, sqltypes.Text:
+		return formText
+	case sqltypes.Enum, sqltypes.Set:
+		return formMember
+	case sqltypes.Binary, sqltypes.VarBinary, sqltypes.Blob:
+		return formBytes
+	case sqltypes.TypeJSON:
+		return formJSON
+	default:
+		return formInteger
+	}
+}
+
+// kind is the DynamoDB type that the form's values usually have.
+func (f form) kind() attr.Kind {
+	switch f {
+	case formDate, formText, formMember, formJSON:
+		return attr.String
+	case formBytes:
+		return attr.Binary
+	default:
+		return attr.Number
+	}
+}
+
+// What DynamoDB's numbers hold: 38 digits, as 0.digits × 10^exponent.
+const (
+	maxDigits   = 38
+	minExponent = -129
+	maxExponent = 126
+)
+
+func fitsNumber(text []byte) bool {
+	digits, exponent, ok := value.Magnitude(text)
+	return ok && digits <= maxDigits && minExponent <= exponent && exponent <= maxExponent
+}
+
+// mayExceedNumber reports whether the type has values that are stored as S because N cannot hold them.
+func mayExceedNumber(t value.Type) bool {
+	return t.Kind == sqltypes.Float64 || t.Kind == sqltypes.Decimal && t.Length > maxDigits
+}
+
+// column is a column with what is decided once about how it is stored.
+type column struct {
+	*schema.Column
+	form      form
+	inPrimary bool
+	// escaped is set on a string that is itself a key attribute of the table.
+	escaped bool
+	// required is set if an item in which the column is NULL is damaged.
+	required bool
+}
+
+func newColumn(table *schema.Table, definition *schema.Column) column {
+	return column{
+		Column: definition,
+		form:   formOf(definition.Type),
+		// While a schema change runs, old rows may not have been checked or filled yet.
+		required: !definition.Type.Nullable && definition.State == schema.Public && !table.Changing,
+	}
+}
+
+// absentIsNull is false for a column that was added with a value for the rows before it.
+func (c *column) absentIsNull() bool { return c.inPrimary || c.Initial.IsNull() }
+
+// encode returns the attribute of a value, which is absent if absence says it.
+func (c *column) encode(v sqltypes.Value) attr.Value {
+	switch {
+	case v.IsNull() && c.absentIsNull():
+		return attr.Value{}
+	case v.IsNull():
+		return attr.Value{Kind: attr.Null}
+	case c.form == formJSON:
+		return encodeJSON(v.Raw())
+	}
+	stored := attr.Value{Kind: c.form.kind(), Data: v.Raw()}
+	switch c.form {
+	case formDecimal, formFloat:
+		if mayExceedNumber(c.Type) && !fitsNumber(stored.Data) {
+			stored.Kind = attr.String
+		} else {
+			stored.Data = trimFraction(stored.Data)
+		}
+	case formBit:
+		stored.Data = strconv.AppendUint(nil, value.Bits(v), 10)
+	case formYear:
+		if string(stored.Data) == "0000" {
+			stored.Data = stored.Data[:1]
+		}
+	case formSeconds:
+		stored.Data = formatSeconds(value.Elapsed(c.Type, v))
+	case formText, formBytes:
+		if c.escaped && (len(stored.Data) == 0 || stored.Data[0] == 0) {
+			stored.Data = append([]byte{0}, stored.Data...)
+		}
+	default:
+	}
+	return stored
+}
+
+// trimFraction drops the zeros that end a fraction, as DynamoDB does.
+func trimFraction(text []byte) []byte {
+	if bytes.IndexByte(text, '.') < 0 || bytes.ContainsAny(text, "eE") {
+		return text
+	}
+	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
+}
+
+func formatSeconds(d time.Duration) []byte {
+	text := make([]byte, 0, len("-2147483647.1000000000"))
+	if d < 0 {
+		text, d = append(text, '-'), -d
+	}
+	text = strconv.AppendInt(text, int64(d/time.Second), 10)
+	point := len(text)
+	// Adding a second keeps the fraction's leading zeros; its 1 becomes the point.
+	text = strconv.AppendInt(text, int64(time.Second+d%time.Second), 10)
+	text[point] = '.'
+	return trimFraction(text)
+}

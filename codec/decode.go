@@ -1,0 +1,168 @@
+package codec
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Decode returns an item's row, as wide as the table. It fills the given
+// columns, or all if columns is nil, and leaves the others NULL. The values
+// share the item's bytes. An attribute that its column cannot hold is a
+// DamagedItem error.
+func (l *Layout) Decode(item attr.Item, columns []int) (value.Row, error) {
+	if columns == nil {
+		columns = l.all
+	}
+	// found holds, for each column, its attribute's position in the item plus one.
+	var narrow [64]int32
+	found := narrow[:]
+	if len(l.columns) > len(narrow) {
+		found = make([]int32, len(l.columns))
+	}
+	for i := range item {
+		if position, ok := l.positions[item[i].Name]; ok {
+			found[position] = int32(i + 1)
+		}
+	}
+	row := make(value.Row, len(l.columns))
+	for _, i := range columns {
+		c, ok := &l.columns[i], true
+		if found[i] > 0 {
+			row[i], ok = c.decode(&item[found[i]-1].Value)
+		} else if !c.inPrimary {
+			row[i] = c.Initial
+		}
+		if !ok || c.required && row[i].IsNull() {
+			return nil, l.damaged(item, c)
+		}
+	}
+	return row, nil
+}
+
+func (c *column) decode(stored *attr.Value) (sqltypes.Value, bool) {
+	switch {
+	case stored.Kind == attr.Null:
+		return sqltypes.NULL, true
+	case c.form == formJSON:
+		text, ok := decodeJSON(stored)
+		return sqltypes.MakeTrusted(sqltypes.TypeJSON, text), ok
+	case stored.Kind != c.form.kind() && (stored.Kind != attr.String || !mayExceedNumber(c.Type)):
+		return sqltypes.NULL, false
+	}
+	v := sqltypes.MakeTrusted(c.Type.Kind, stored.Data)
+	switch c.form {
+	case formText, formBytes:
+		if c.escaped && len(stored.Data) > 0 && stored.Data[0] == 0 {
+			return sqltypes.MakeTrusted(c.Type.Kind, stored.Data[1:]), len(stored.Data) == 1 || stored.Data[1] == 0
+		}
+		return v, true
+	case formDate:
+		return v, c.Type.HoldsDate(stored.Data)
+	case formMember:
+		return v, c.Type.HoldsMembers(stored.Data)
+	case formSeconds:
+		d, ok := parseSeconds(stored.Data)
+		v, held := value.FromElapsed(c.Type, d)
+		return v, ok && held
+	case formInteger:
+		if c.Type.HoldsInteger(stored.Data) {
+			return v, true
+		}
+	case formFloat:
+		if isShortFloat(c.Type, stored.Data) {
+			return v, true
+		}
+	default:
+	}
+	return c.decodeNumber(stored.Data)
+}
+
+// isShortFloat reports whether text is already a float's canonical text: it is
+// as DynamoDB returns numbers, and has no more digits than every float keeps.
+func isShortFloat(t value.Type, text []byte) bool {
+	kept := 15
+	if t.Kind == sqltypes.Float32 {
+		kept = 6
+	}
+	return len(text) <= kept && isPlainNumber(text) && (!t.Unsigned || text[0] != '-')
+}
+
+// isPlainNumber reports whether text is a number as DynamoDB returns it: with
+// no exponent, no needless zero and no negative zero.
+func isPlainNumber(text []byte) bool {
+	whole, fraction, hasPoint := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	return allDigits(whole) && (whole[0] != '0' || len(whole) == 1) && string(text) != "-0" &&
+		(!hasPoint || allDigits(fraction) && fraction[len(fraction)-1] != '0')
+}
+
+func allDigits(text []byte) bool {
+	for _, c := range text {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return len(text) > 0
+}
+
+// decodeNumber reads a number however it is spelt. Only a float may be rounded.
+func (c *column) decodeNumber(text []byte) (sqltypes.Value, bool) {
+	digits, exponent, ok := value.Magnitude(text)
+	if !ok || c.form != formFloat && digits-exponent > c.Type.Scale || c.form == formYear && digits > 0 && exponent != len("2006") {
+		return sqltypes.NULL, false
+	}
+	source := sqltypes.Decimal
+	if c.form == formFloat {
+		source = c.Type.Kind
+	}
+	v, err := value.Assign(c.Type, sqltypes.MakeTrusted(source, text), value.Site{})
+	return v, err == nil
+}
+
+func parseSeconds(text []byte) (time.Duration, bool) {
+	f, err := strconv.ParseFloat(string(text), 64)
+	digits, exponent, _ := value.Magnitude(text)
+	// Below 2^32 seconds a float64 tells every microsecond from the next.
+	whole, fraction := math.Modf(f)
+	d := time.Duration(whole)*time.Second + time.Duration(math.Round(fraction*1e6))*time.Microsecond
+	return d, err == nil && math.Abs(f) < 1<<32 && digits-exponent <= 6
+}
+
+func (l *Layout) damaged(item attr.Item, c *column) error {
+	fault := "is NOT NULL, but has no value"
+	if stored := item.Get(c.Attribute); stored.Exists() && stored.Kind != attr.Null {
+		fault = fmt.Sprintf("is %s, but holds %s %.64q", c.Type, stored.Kind, stored.Data)
+	}
+	return sqlerr.DamagedItem.New("Damaged item in table '%s.%s' with key (%s): column '%s' %s",
+		l.table.Database, l.table.Name, l.describeKey(item), c.Name, fault)
+}
+
+// describeKey spells an item's primary key from its columns' attributes, or
+// failing those from the packed key.
+func (l *Layout) describeKey(item attr.Item) string {
+	var texts []string
+	for _, field := range l.primary.fields() {
+		unpacked, err := UnpackParts(l.table, field.parts, item.Get(field.Name).Data)
+		for i, part := range field.parts {
+			c := &l.columns[part.Column]
+			stored := item.Get(c.Attribute)
+			text := stored.Data
+			if v, ok := c.decode(&stored); ok {
+				text = v.Raw()
+			} else if field.derived && err == nil {
+				text = unpacked[i].Raw()
+			}
+			texts = append(texts, fmt.Sprintf("%s=%.128q", c.Name, text))
+		}
+	}
+	return strings.Join(texts, ", ")
+}
