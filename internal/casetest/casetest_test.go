@@ -106,7 +106,7 @@ func TestBindLiterals(t *testing.T) {
 }
 
 func TestSpell(t *testing.T) {
-	for text, want := range map[string]string{"é": "é", "": "''", "a ": "'a '", "NULL": "'NULL'", "a\n": "0x610A", "\xff": "0xFF"} {
+	for text, want := range map[string]string{"é": "é", "": "''", "\u00a0a": "'\u00a0a'", "NULL": "'NULL'", "a\n": "0x610A", "\xff": "0xFF"} {
 		if got := spell(sql.NullString{String: text, Valid: true}); got != want {
 			t.Errorf("spell(%q) = %s, want %s", text, got, want)
 		}

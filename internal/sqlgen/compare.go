@@ -1,0 +1,168 @@
+package sqlgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/monosql/monosql/internal/casetest"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+// Judge compares a subject's answers with MySQL's.
+type Judge struct {
+	// Open returns an empty database of the subject.
+	Open func(context.Context) (*casetest.Scratch, error)
+	// Ask sends a statement to the subject.
+	Ask casetest.Asker
+	// Effort bounds how many times a script is replayed to shorten a difference.
+	Effort int
+}
+
+// Tally counts statements by their outcome. Each is counted once.
+type Tally struct {
+	// Same had MySQL's answer, which for SameErrors was an error.
+	Same, SameErrors int
+	// Audits read a table back after a write and had MySQL's answer.
+	Audits int
+	// Rivals failed on both sides, with different errors that they may both deserve.
+	Rivals int
+	// Refused were unsupported or too large for a transaction, by message.
+	Refused map[string]int
+	// Unstable had an answer that MySQL gives too, but under another plan.
+	Unstable int
+	// Differences holds a case file for each of the rest.
+	Differences []string
+}
+
+func (t *Tally) String() string {
+	refused := 0
+	for _, n := range t.Refused {
+		refused += n
+	}
+	return fmt.Sprintf("%d same (%d of them errors), %d different, %d refused, %d with a rival error, %d unstable in MySQL; %d tables read back",
+		t.Same, t.SameErrors, len(t.Differences), refused, t.Rivals, t.Unstable, t.Audits)
+}
+
+// Run sends a script to both sides and adds the outcomes to the tally. It stops
+// early if their rows may have come apart.
+func (j Judge) Run(ctx context.Context, title string, script []Statement, tally *Tally) (err error) {
+	p, err := j.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.close()) }()
+	var history []Statement
+	for _, statement := range script {
+		o := p.send(ctx, statement)
+		if o.want.Err != nil && o.want.Number() == 0 {
+			return fmt.Errorf("%s: %s: %w", title, statement.SQL, o.want.Err)
+		}
+		tally.count(o)
+		if o.verdict == different {
+			tally.Differences = append(tally.Differences, j.report(ctx, p, title, history, o))
+			if !statement.Query || statement.Audit {
+				break
+			}
+		}
+		if !statement.Query && o.verdict != refused {
+			history = append(history, statement)
+		}
+	}
+	return nil
+}
+
+type verdict int
+
+const (
+	same verdict = iota
+	rival
+	refused
+	unstable
+	different
+)
+
+type outcome struct {
+	Statement
+	verdict   verdict
+	got, want casetest.Answer
+}
+
+func (t *Tally) count(o outcome) {
+	switch {
+	case o.verdict == same && o.Audit:
+		t.Audits++
+	case o.verdict == same:
+		t.Same++
+		if o.want.Err != nil {
+			t.SameErrors++
+		}
+	case o.verdict == rival:
+		t.Rivals++
+	case o.verdict == unstable:
+		t.Unstable++
+	case o.verdict == refused:
+		if t.Refused == nil {
+			t.Refused = map[string]int{}
+		}
+		reason := o.got.Err.Error()
+		if o.got.Number() == sqlerr.TooLarge.Number {
+			reason = sqlerr.ErrTooLarge.Error()
+		}
+		t.Refused[reason]++
+	}
+}
+
+// pair is a database on each side, with the same contents.
+type pair struct {
+	mysql, subject *casetest.Scratch
+	ask            casetest.Asker
+}
+
+func (j Judge) open(ctx context.Context) (pair, error) {
+	mysql, err := casetest.OpenMySQL(ctx)
+	if err != nil {
+		return pair{}, err
+	}
+	subject, err := j.Open(ctx)
+	if err != nil {
+		return pair{}, errors.Join(err, mysql.Close())
+	}
+	return pair{mysql, subject, j.Ask}, nil
+}
+
+func (p pair) close() error { return errors.Join(p.mysql.Close(), p.subject.Close()) }
+
+// send asks the subject first, so that what it refuses happens on neither side.
+func (p pair) send(ctx context.Context, s Statement) outcome {
+	o := outcome{Statement: s, got: p.ask(ctx, p.subject.Conn, s.SQL)}
+	if n := o.got.Number(); n == sqlerr.NotSupported.Number || n == sqlerr.TooLarge.Number {
+		o.verdict = refused
+		return o
+	}
+	o.want = casetest.Ask(ctx, p.mysql.Conn, s.SQL)
+	switch {
+	case o.got.Equal(o.want):
+	case slices.Contains(s.Rivals, o.got.Number()) && slices.Contains(s.Rivals, o.want.Number()):
+		o.verdict = rival
+	case s.Query && o.got.Equal(p.askPlainly(ctx, s.SQL)):
+		o.verdict = unstable
+	default:
+		o.verdict = different
+	}
+	return o
+}
+
+// plainPlans makes MySQL run a query much as it is written. Its rewrites have
+// faults of their own, which show as an answer that changes with this setting.
+const plainPlans = "SET optimizer_switch = 'semijoin=off,materialization=off,derived_merge=off,derived_condition_pushdown=off," +
+	"index_merge=off,index_condition_pushdown=off,skip_scan=off,block_nested_loop=off,use_index_extensions=off'"
+
+func (p pair) askPlainly(ctx context.Context, query string) casetest.Answer {
+	if answer := casetest.Ask(ctx, p.mysql.Conn, plainPlans); answer.Err != nil {
+		return answer
+	}
+	defer casetest.Ask(ctx, p.mysql.Conn, "SET optimizer_switch = DEFAULT")
+	return casetest.Ask(ctx, p.mysql.Conn, query)
+}
