@@ -1,0 +1,82 @@
+package planner
+
+import (
+	"context"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Catalog finds what a statement names.
+type Catalog interface {
+	// Lookup fails with error 1146 if there is no such table or view.
+	Lookup(database, name string) (Relation, error)
+}
+
+// Relation is what a name in a FROM clause stands for. One field is set.
+type Relation struct {
+	Table   *schema.Table
+	View    *schema.View
+	Virtual *Virtual
+}
+
+// Virtual is a table whose rows are computed, as information_schema's are.
+type Virtual struct {
+	Name    string
+	Columns []Column
+	// Rows may leave out rows in which a column differs from what equal reports for it.
+	Rows func(ctx context.Context, equal func(column string) (string, bool)) ([]value.Row, error)
+}
+
+// Column describes a column of a result.
+type Column struct {
+	Name string
+	Type value.Type
+	// Database, Table and Original say which column the result shows, if it
+	// shows one unchanged. Table is the name that the statement gives it.
+	Database, Table, Original string
+}
+
+// Options is all that a plan depends on beyond its statement.
+type Options struct {
+	Catalog Catalog
+	// Database qualifies the table names that lack one.
+	Database string
+	// Expr is how expressions are compiled. Its Resolve is the planner's.
+	Expr expr.Options
+	// AllowScan lets the plan pass CheckScans whatever it reads.
+	AllowScan bool
+}
+
+// Plan is a planned statement. It is immutable.
+type Plan struct {
+	Root Node
+	// Columns describes the result. A write has none.
+	Columns []Column
+	// Tables and Views are the definitions that the plan was made from.
+	Tables []*schema.Table
+	Views  []*schema.View
+	// Subqueries are what expressions evaluate, by their position here.
+	Subqueries []*Subquery
+	// Frames is the number of blocks whose current row another may refer to.
+	Frames int
+
+	guarded bool
+}
+
+// Writes reports whether Root is an *Insert, an *Update or a *Delete.
+func (p *Plan) Writes() bool {
+	switch p.Root.(type) {
+	case *Insert, *Update, *Delete:
+		return true
+	}
+	return false
+}
+
+// Node is an operator of a plan.
+type Node interface {
+	// Describe returns the operator's line in EXPLAIN.
+	Describe() string
+	Inputs() []Node
+}

@@ -1,0 +1,6 @@
+package planner
+
+// Subquery is a query that an expression evaluates.
+type Subquery struct {
+	Root Node
+}
