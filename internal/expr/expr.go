@@ -1,4 +1,9 @@
 // Package expr compiles and evaluates MySQL's scalar expressions and aggregates.
+//
+// Compile turns syntax into a tree of nodes, each of which knows its type
+// before any row is read. Whatever must be lazy, is hot, or decides types is a
+// node of its own. Every other function is a row of one table (see function),
+// run either by Go code or by vitess's evalengine on its operands' values.
 package expr
 
 import (
@@ -13,3 +18,25 @@ type Expr interface {
 	Type() value.Type
 	Eval(env *Env, row value.Row) (sqltypes.Value, error)
 }
+
+// Column returns the expression that reads a row at the given offset.
+func Column(offset int, t value.Type) Expr {
+	return columnLike(t, func(_ *Env, row value.Row) (sqltypes.Value, error) { return row[offset], nil })
+}
+
+// Constant returns the expression whose value is always v.
+func Constant(v sqltypes.Value) Expr { return literal(v, value.DefaultCollation) }
+
+// Holds reports whether a condition is true, which NULL is not.
+func Holds(condition Expr, env *Env, row value.Row) (bool, error) {
+	n, ok := condition.(*node)
+	if !ok {
+		n = adopt(condition)
+	}
+	t, err := n.test(env, row)
+	return t == isTrue, err
+}
+
+// Unrounded returns e with the digits that a quotient keeps beyond those it
+// shows: 1/3 shows as 0.3333, but MySQL stores it in a column as 0.333333333.
+func Unrounded(e Expr) Expr { return adopt(e) }
