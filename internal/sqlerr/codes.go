@@ -5,6 +5,7 @@ var (
 	StorageFailure  = Code{Number: 1030, State: "HY000"}
 	DamagedItem     = Code{Number: 1034, State: "HY000"}
 	OutOfMemory     = Code{Number: 1038, State: "HY001"}
+	DatabaseDenied  = Code{Number: 1044, State: "42000"}
 	AccessDenied    = Code{Number: 1045, State: "28000"}
 	NoDatabase      = Code{Number: 1046, State: "3D000"}
 	NullValue       = Code{Number: 1048, State: "23000"}
