@@ -58,7 +58,7 @@ func (c *call) batchGet() error {
 				size, served = size+record.Size(), served+1
 				c.bill.add(t.table, &t.table.Index, readUnits(record.Size(), t.ConsistentRead))
 				if record != nil {
-					writeItem(c.out, record, t.exprs.Projection)
+					project(c.out, record, t.exprs.Projection)
 				}
 			}
 			c.out.Close(']')

@@ -151,8 +151,8 @@ func missing(parameter string) error {
 	return v.Err()
 }
 
-// writeItem writes the part of an item that a projection, if there is one, selects.
-func writeItem(out *wire.Writer, record wire.Record, projection *expression.Projection) {
+// project writes the part of an item that a projection, if there is one, selects.
+func project(out *wire.Writer, record wire.Record, projection *expression.Projection) {
 	switch {
 	case projection == nil:
 		out.Record(record, nil)

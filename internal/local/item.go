@@ -45,7 +45,7 @@ func (c *call) getItem() error {
 	return c.engine.store.View(func(r ordered.Reader) error {
 		record := wire.Record(c.faults.reader(r, &t.table.Index, c.ConsistentRead).Get(id.space, id.place))
 		if record != nil {
-			writeItem(c.out.Name("Item"), record, t.exprs.Projection)
+			project(c.out.Name("Item"), record, t.exprs.Projection)
 		}
 		c.bill.add(t.table, &t.table.Index, readUnits(record.Size(), c.ConsistentRead))
 		return nil

@@ -135,7 +135,7 @@ func (c *call) fill(p *page, r ordered.Reader, span ordered.Span, limit int) {
 			scanned, size = scanned+1, size+wire.Record(entry).Size()
 			if record := c.accept(p, r, entry); record != nil {
 				if matched++; listed {
-					writeItem(c.out, record, p.exprs.Projection)
+					project(c.out, record, p.exprs.Projection)
 				}
 			}
 			if scanned >= min(limit, cut) || size >= maxPageSize {

@@ -30,6 +30,15 @@ var tableCalls = map[string]tableCall{
 	"ListTagsOfResource": typed((*Engine).listTags),
 	"UpdateTimeToLive":   typed((*Engine).updateTTL),
 	"DescribeTimeToLive": typed((*Engine).describeTTL),
+
+	"CreateBackup":              typed((*Engine).createBackup),
+	"DescribeBackup":            typed((*Engine).describeBackup),
+	"ListBackups":               typed((*Engine).listBackups),
+	"DeleteBackup":              typed((*Engine).deleteBackup),
+	"RestoreTableFromBackup":    typed((*Engine).restoreBackup),
+	"UpdateContinuousBackups":   typed((*Engine).updateRecovery),
+	"DescribeContinuousBackups": typed((*Engine).describeRecovery),
+	"RestoreTableToPointInTime": typed((*Engine).restoreToTime),
 }
 
 func typed[In, Out any](answer func(*Engine, *In) (Out, error)) tableCall {

@@ -99,7 +99,7 @@ func (c *call) writeResponses(r ordered.Reader, targets []target, ids []itemID) 
 		}
 		c.bill.add(t.table, &t.table.Index, transactional*readUnits(record.Size(), true))
 		if c.out.Open('{'); record != nil {
-			writeItem(c.out.Name("Item"), record, t.exprs.Projection)
+			project(c.out.Name("Item"), record, t.exprs.Projection)
 		}
 		c.out.Close('}')
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -90,7 +91,14 @@ func checkDefinitions(v *wire.Violations, definitions []Attribute) {
 
 func checkKeySchema(v *wire.Violations, at string, schema []KeyElement) {
 	if v.Require(at, schema != nil); schema != nil {
-		v.Count(at, len(schema), 1, len(keyTypes))
+		v.Count(at, len(schema), 1, math.MaxInt)
+	}
+	if len(schema) > len(keyTypes) {
+		shown := make([]string, len(schema))
+		for i, element := range schema {
+			shown[i] = fmt.Sprintf("KeySchemaElement(attributeName=%s, keyType=%s)", element.AttributeName, element.KeyType)
+		}
+		v.Add("'["+strings.Join(shown, ", ")+"]'", at, "have length less than or equal to 2")
 	}
 	for i, element := range schema {
 		v.Enum(fmt.Sprintf("%s.%d.member.keyType", at, i+1), wire.Some(element.KeyType), keyTypes...)

@@ -20,6 +20,15 @@ type Recovery struct {
 	Days  int
 }
 
+// EnableRecovery starts recovery, or changes its period. A longer one brings nothing back.
+func (t *Table) EnableRecovery(days int) {
+	if r := t.Recovery; r != nil {
+		t.Recovery = &Recovery{r.Log, r.Earliest(), days}
+	} else {
+		t.Recovery = &Recovery{NewSpace(), wire.Now(), days}
+	}
+}
+
 // Earliest is the first moment to which the table can be restored.
 func (r *Recovery) Earliest() wire.Time {
 	if limit := wire.Now().AddDate(0, 0, -r.Days); limit.After(r.Since.Time) {
