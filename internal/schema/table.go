@@ -35,9 +35,9 @@ const (
 
 // Life is the life cycle shared by all that needs a backfill.
 type Life struct {
-	State State
+	State State `json:"state,omitempty"`
 	// Since is the table's Epoch from which a rewritten row takes part.
-	Since uint32
+	Since uint32 `json:"since,omitempty"`
 }
 
 // Maintained reports whether writes keep it up.
@@ -50,84 +50,84 @@ func (l Life) Covers(epoch uint32) bool {
 
 // Table is a table's definition. A row has one value for each of Columns.
 type Table struct {
-	ID       ID
-	Database string
-	Name     string
+	ID       ID     `json:"id"`
+	Database string `json:"-"`
+	Name     string `json:"name"`
 	// Physical is the name of the DynamoDB table.
-	Physical string
+	Physical string `json:"physical,omitempty"`
 	// Incarnation is a random number that tells a database from a dropped one
 	// of the same name, whose ids it repeats.
-	Incarnation uint64
+	Incarnation uint64 `json:"-"`
 	// Revision is a fingerprint of this definition and of all that its foreign
 	// keys lead to, in either direction. No two tables share one, even across
 	// incarnations. Revisions have no order.
-	Revision uint64
+	Revision uint64 `json:"-"`
 	// Epoch is stamped on each row that is written whole. A writer that meets
 	// a later epoch knows that its definition is out of date.
-	Epoch uint32
+	Epoch uint32 `json:"epoch,omitempty"`
 	// Changing is set while a schema change needs every write to read its row first.
-	Changing bool
+	Changing bool `json:"changing,omitempty"`
 	// Pending is set while the table is being created. SQL cannot name it, but
 	// its parents already honour its foreign keys.
-	Pending bool
+	Pending bool `json:"pending,omitempty"`
 
-	Columns []*Column
+	Columns []*Column `json:"-"`
 	// Primary is never nil: a table declared without a key has a hidden one.
-	Primary     *Index
-	Indexes     []*Index
-	ForeignKeys []*ForeignKey
-	Checks      []*Check
+	Primary     *Index        `json:"primary,omitempty"`
+	Indexes     []*Index      `json:"indexes,omitempty"`
+	ForeignKeys []*ForeignKey `json:"foreignKeys,omitempty"`
+	Checks      []*Check      `json:"checks,omitempty"`
 	// ReferencedBy lists the foreign keys whose parent is this table.
-	ReferencedBy []*ForeignKey
+	ReferencedBy []*ForeignKey `json:"-"`
 	// Retired lists the attributes of dropped columns and indexes.
-	Retired []string
+	Retired []string `json:"retired,omitempty"`
 	// RetiredIndexes lists the physical names of dropped indexes.
-	RetiredIndexes []string
+	RetiredIndexes []string `json:"retiredIndexes,omitempty"`
 
 	// Counter names the AUTO_INCREMENT counter; TRUNCATE takes a new one.
-	Counter ID
+	Counter ID `json:"counter,omitempty"`
 	// FirstAutoID is the least id that the counter may give.
-	FirstAutoID uint64
+	FirstAutoID uint64 `json:"firstAutoID,omitempty"`
 
 	// Collation is the default for new columns.
-	Collation collations.ID
-	Comment   string
+	Collation collations.ID `json:"-"`
+	Comment   string        `json:"comment,omitempty"`
 	// Options are InnoDB's tuning options, such as ROW_FORMAT=DYNAMIC. They
 	// mean nothing to DynamoDB and are kept for SHOW CREATE TABLE.
-	Options []string
+	Options []string `json:"options,omitempty"`
 }
 
 // Column is a column's definition.
 type Column struct {
-	ID   ID
-	Name string
+	ID   ID     `json:"id"`
+	Name string `json:"name"`
 	// Attribute is the name of the DynamoDB attribute.
-	Attribute string
-	Type      value.Type
+	Attribute string     `json:"attribute,omitempty"`
+	Type      value.Type `json:"-"`
 	// Default is a SQL expression, or empty if there is none. It is a literal,
 	// CURRENT_TIMESTAMP with the column's precision, or in parentheses.
-	Default string
+	Default string `json:"default,omitempty"`
 	// Constant is the value of a Default that is a literal, as the column
 	// stores it, and otherwise NULL. Unlike the text, it is in no time zone.
-	Constant sqltypes.Value
+	Constant sqltypes.Value `json:"-"`
 	// Initial is the value in rows that are older than the column.
-	Initial       sqltypes.Value
-	OnUpdateNow   bool
-	AutoIncrement bool
+	Initial       sqltypes.Value `json:"-"`
+	OnUpdateNow   bool           `json:"onUpdateNow,omitempty"`
+	AutoIncrement bool           `json:"autoIncrement,omitempty"`
 	// Generated is the SQL expression of a generated column, which is always stored.
-	Generated string
+	Generated string `json:"generated,omitempty"`
 	// Virtual records that a generated column was not declared STORED.
-	Virtual bool
+	Virtual bool `json:"virtual,omitempty"`
 	// OwnCollation records that the column declared its character set or collation.
-	OwnCollation bool
-	Comment      string
+	OwnCollation bool   `json:"ownCollation,omitempty"`
+	Comment      string `json:"comment,omitempty"`
 	// Invisible columns are left out of * and of an INSERT without a column list.
-	Invisible bool
+	Invisible bool `json:"invisible,omitempty"`
 	// RowID marks the hidden key of a table declared without one: BINARY(16).
-	RowID bool
+	RowID bool `json:"rowID,omitempty"`
 	// ConvertedFrom is the column whose value this one holds in a new type,
 	// while a type change runs.
-	ConvertedFrom *Column
+	ConvertedFrom *Column `json:"-"`
 	Life
 }
 
@@ -140,35 +140,35 @@ func (c *Column) Alias() string { return "$" + strconv.FormatUint(uint64(c.ID), 
 
 // Index is the primary key or a secondary index.
 type Index struct {
-	ID   ID
-	Name string
+	ID   ID     `json:"id"`
+	Name string `json:"name"`
 	// Physical is the name of the global secondary index. It is empty for the
 	// primary key, and for a unique key of one column, which its guards serve.
-	Physical string
-	Parts    []KeyPart
+	Physical string    `json:"physical,omitempty"`
+	Parts    []KeyPart `json:"parts,omitempty"`
 	// Suffix is the part of the primary key that Parts lacks. It completes the order.
-	Suffix   []KeyPart
-	Unique   bool
-	KeysOnly bool
+	Suffix   []KeyPart `json:"suffix,omitempty"`
+	Unique   bool      `json:"unique,omitempty"`
+	KeysOnly bool      `json:"keysOnly,omitempty"`
 	// Implicit marks an index made for a foreign key, which a declared one replaces.
-	Implicit bool
+	Implicit bool `json:"implicit,omitempty"`
 	// Invisible indexes are maintained, but no plan chooses them.
-	Invisible bool
+	Invisible bool `json:"invisible,omitempty"`
 	// Descending lists the positions in Parts that were declared DESC. They are
 	// stored ascending all the same.
-	Descending []int
+	Descending []int `json:"descending,omitempty"`
 	// BTree records a USING BTREE.
-	BTree   bool
-	Comment string
+	BTree   bool   `json:"btree,omitempty"`
+	Comment string `json:"comment,omitempty"`
 	Life
 }
 
 // KeyPart is one column of a key.
 type KeyPart struct {
 	// Column is a position in Table.Columns.
-	Column int
+	Column int `json:"column"`
 	// Prefix, if not zero, is how many characters of the column are indexed.
-	Prefix int
+	Prefix int `json:"prefix,omitempty"`
 }
 
 // Key returns the columns that the index is ordered by.
@@ -198,41 +198,41 @@ func (a Action) String() string {
 
 // ForeignKey is a reference from a child table to a key of its parent.
 type ForeignKey struct {
-	ID    ID
-	Name  string
-	Child *Table
+	ID    ID     `json:"id"`
+	Name  string `json:"name"`
+	Child *Table `json:"-"`
 	// Columns are positions in Child.Columns, in the order of ParentKey.Parts.
-	Columns []int
+	Columns []int `json:"columns,omitempty"`
 	// ChildKey is an index of Child that begins with Columns.
-	ChildKey *Index
+	ChildKey *Index `json:"-"`
 	// Parent and ParentKey, its primary key or a unique key, are nil while the
 	// parent does not exist, which foreign_key_checks=0 allows.
-	Parent    *Table
-	ParentKey *Index
+	Parent    *Table `json:"-"`
+	ParentKey *Index `json:"-"`
 	// ParentName and ParentColumns are the reference as it was declared.
-	ParentName    string
-	ParentColumns []string
-	OnDelete      Action
-	OnUpdate      Action
+	ParentName    string   `json:"parentName,omitempty"`
+	ParentColumns []string `json:"parentColumns,omitempty"`
+	OnDelete      Action   `json:"onDelete,omitempty"`
+	OnUpdate      Action   `json:"onUpdate,omitempty"`
 	Life
 }
 
 // Check is a CHECK constraint.
 type Check struct {
-	ID          ID
-	Name        string
-	Expression  string
-	NotEnforced bool
+	ID          ID     `json:"id"`
+	Name        string `json:"name"`
+	Expression  string `json:"expression,omitempty"`
+	NotEnforced bool   `json:"notEnforced,omitempty"`
 	Life
 }
 
 // View is a stored SELECT.
 type View struct {
-	Database string
-	Name     string
+	Database string `json:"-"`
+	Name     string `json:"name"`
 	// Columns names the result's columns.
-	Columns []string
-	Select  string
+	Columns []string `json:"columns,omitempty"`
+	Select  string   `json:"select,omitempty"`
 }
 
 // ColumnNamed returns the position of the column that SQL calls name, or -1.
@@ -264,4 +264,26 @@ func (t *Table) Keys() []*Index {
 		return slices.Clone(t.Indexes)
 	}
 	return slices.Concat([]*Index{t.Primary}, t.Indexes)
+}
+
+// Lives returns the life cycles of the columns, secondary indexes and constraints.
+func (t *Table) Lives() (lives []*Life) {
+	for _, c := range t.Columns {
+		lives = append(lives, &c.Life)
+	}
+	for _, index := range t.Indexes {
+		lives = append(lives, &index.Life)
+	}
+	for _, fk := range t.ForeignKeys {
+		lives = append(lives, &fk.Life)
+	}
+	for _, check := range t.Checks {
+		lives = append(lives, &check.Life)
+	}
+	return lives
+}
+
+// Settled reports whether no schema change is under way on the table.
+func (t *Table) Settled() bool {
+	return !t.Pending && !t.Changing && !slices.ContainsFunc(t.Lives(), func(l *Life) bool { return l.State != Public })
 }
