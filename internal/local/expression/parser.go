@@ -271,13 +271,11 @@ func (p *parser) value() *node {
 
 func (p *parser) path() *node {
 	steps := path{p.name()}
-	for {
-		if p.accept(".") {
+	for p.peek(0).text == "." || p.peek(0).text == "[" {
+		if p.take().text == "." {
 			steps = append(steps, p.name())
-		} else if p.accept("[") {
-			steps = append(steps, p.index())
 		} else {
-			break
+			steps = append(steps, p.index())
 		}
 	}
 	if len(steps) > wire.MaxDepth {

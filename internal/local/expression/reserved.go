@@ -9,8 +9,6 @@ import (
 func isReserved(word string) bool { return slices.Contains(reserved, word) }
 
 // reserved is the list in DynamoDB's developer guide, misspellings included.
-//
-//nolint:misspell // See above.
 var reserved = strings.Fields(`
 	ABORT ABSOLUTE ACTION ADD AFTER AGENT AGGREGATE ALL ALLOCATE ALTER ANALYZE AND ANY ARCHIVE ARE ARRAY AS ASC ASCII
 	ASENSITIVE ASSERTION ASYMMETRIC AT ATOMIC ATTACH ATTRIBUTE AUTH AUTHORIZATION AUTHORIZE AUTO AVG BACK BACKUP BASE

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -42,7 +43,7 @@ func parse(text []byte) (d decimal, ok bool) {
 		d.exponent, text = int(exponent), text[:at]
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	digits := append(whole[:len(whole):len(whole)], fraction...) //nolint:gocritic // The text must stay as it is.
+	digits := append(slices.Clip(whole), fraction...)
 	significant := bytes.TrimLeft(digits, "0")
 	d.exponent += len(significant) - len(fraction)
 	d.digits = bytes.TrimRight(significant, "0")

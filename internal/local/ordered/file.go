@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -36,7 +37,8 @@ type update struct {
 }
 
 // OpenFile opens or creates a store. It refuses a file of another format.
-func OpenFile(path, format string) (Store, error) {
+func OpenFile(path, format string) (_ Store, err error) {
+	defer reportDamage(path, debug.SetPanicOnFault(true), &err)
 	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		err = ErrLocked
@@ -93,18 +95,22 @@ func (f *file) transact(writable bool, run func(*fileTx) error) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		// bbolt reports a damaged page by panicking.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s may be damaged: %v", f.db.Path(), cause)
-		}
-		_ = inner.Rollback() // It fails only after a commit.
-	}()
+	defer func() { _ = inner.Rollback() }() // It fails only after a commit.
+	defer reportDamage(f.db.Path(), debug.SetPanicOnFault(true), &err)
 	tx := &fileTx{Tx: inner}
 	if err := run(tx); err != nil || !tx.changed {
 		return err
 	}
 	return inner.Commit()
+}
+
+// reportDamage makes an error of bbolt's panic on a damaged page, or of the
+// memory fault on a missing one, and restores the goroutine's setting for faults.
+func reportDamage(path string, panicOnFault bool, err *error) {
+	debug.SetPanicOnFault(panicOnFault)
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%s may be damaged: %v", path, cause)
+	}
 }
 
 func (f *file) Close() error { return f.db.Close() }
