@@ -3,7 +3,6 @@ package expr
 import (
 	"math/big"
 
-	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
 )
@@ -30,12 +29,12 @@ func (n *node) word() *node {
 func bitwise(operator sqlparser.BinaryExprOperator, left, right *node) *node {
 	op := bitOperators[operator]
 	shifts := operator == sqlparser.ShiftLeftOp || operator == sqlparser.ShiftRightOp
-	bytesType := nullable(stringType(collations.CollationBinaryID, max(left.length(), right.length())))
-	n := derived(bytesType, left, right)
+	t := nullable(bytesType(max(left.length(), right.length())))
+	n := derived(t, left, right)
 	switch {
 	case shifts && left.isBitString():
 		n.eval = binary(left, right.word(), func(_ *Env, a, b sqltypes.Value) (sqltypes.Value, error) {
-			return sqltypes.MakeTrusted(bytesType.Kind, shiftBytes(a.Raw(), integerIn(b).magnitude, operator)), nil
+			return sqltypes.MakeTrusted(t.Kind, shiftBytes(a.Raw(), integerIn(b).magnitude, operator)), nil
 		})
 	case isBinary(left.kind()) && isBinary(right.kind()) && !shifts && (!left.hex || !right.hex):
 		n.eval = binary(left, right, func(_ *Env, a, b sqltypes.Value) (sqltypes.Value, error) {
@@ -46,7 +45,7 @@ func bitwise(operator sqlparser.BinaryExprOperator, left, right *node) *node {
 			for i := range result {
 				result[i] = byte(op(uint64(a.Raw()[i]), uint64(b.Raw()[i])))
 			}
-			return sqltypes.MakeTrusted(bytesType.Kind, result), nil
+			return sqltypes.MakeTrusted(t.Kind, result), nil
 		})
 	default:
 		n = derived(unsignedType, left, right)
@@ -73,7 +72,7 @@ func invert(operand *node) *node {
 			return uintValue(^integerIn(v).magnitude), nil
 		})
 	}
-	t := stringType(collations.CollationBinaryID, operand.length())
+	t := bytesType(operand.length())
 	return operand.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
 		result := make([]byte, v.Len())
 		for i, b := range v.Raw() {

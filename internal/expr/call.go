@@ -37,11 +37,22 @@ type routine func(in inputs) (sqltypes.Value, error)
 // functions holds every function by its name.
 var functions = map[string]function{}
 
+var synonyms = map[string]string{
+	"octet_length": "length", "character_length": "char_length", "lcase": "lower", "ucase": "upper",
+	"mid": "substring", "substr": "substring", "ceil": "ceiling", "power": "pow", "atan2": "atan",
+	"day": "dayofmonth", "sha": "sha1", "json_merge": "json_merge_preserve",
+}
+
 func init() {
 	for _, family := range []map[string]function{
-		controlFunctions, sessionFunctions, clockFunctions,
+		controlFunctions, stringFunctions, searchFunctions, spellingFunctions, regexpFunctions, mathFunctions,
+		clockFunctions, dateFunctions, intervalFunctions, formatFunctions, jsonFunctions, jsonEditFunctions,
+		identityFunctions, sessionFunctions,
 	} {
 		maps.Copy(functions, family)
+	}
+	for synonym, name := range synonyms {
+		functions[synonym] = functions[name]
 	}
 }
 
@@ -90,6 +101,10 @@ func (c *compiler) call(name string, e sqlparser.Expr, args []sqlparser.Expr) (*
 	if err != nil {
 		return nil, err
 	}
+	return c.apply(f, name, e, operands)
+}
+
+func (c *compiler) apply(f function, name string, e sqlparser.Expr, operands []*node) (*node, error) {
 	use := &call{compiler: c, name: name, syntax: e, args: operands, varies: f.varies}
 	if err := use.convertArguments(f); err != nil {
 		return nil, err
@@ -134,6 +149,8 @@ func (c *call) operand(letter byte, position int) *node {
 		return n.integer()
 	case 'n':
 		return n.number()
+	case 'x': // An exact number.
+		return n.decimal()
 	case 'f':
 		return n.double()
 	case 'd': // A date with a month and a day.
@@ -187,6 +204,9 @@ func (in inputs) bytes(i int) []byte { return in.args[i].Raw() }
 
 func (in inputs) float(i int) float64 { return floatIn(in.args[i]) }
 
+// word returns an integer argument in two's complement.
+func (in inputs) word(i int) uint64 { return integerIn(in.args[i]).bits() }
+
 func (in inputs) moment(i int) moment { return momentIn(in.args[i]) }
 
 // int returns an integer argument, clamped far beyond any length or date, so
@@ -220,6 +240,20 @@ func (in inputs) text(text []byte) (sqltypes.Value, error) {
 }
 
 func (in inputs) tooLong() (sqltypes.Value, error) { return in.null(tooLong(in.call.name)) }
+
+// unfit is the complaint about an argument that the function cannot read.
+func (in inputs) unfit(what string, i int) error {
+	return errUnfitValue.New("Incorrect %s value: '%.128s' for function %s", what, in.bytes(i), in.call.name)
+}
+
+// truthFrom is the build of a function that is a condition.
+func truthFrom(run routine) func(*call) (*node, error) {
+	return func(c *call) (*node, error) {
+		n := c.node(nullable(bigintType), false, run)
+		n.boolean = true
+		return n, nil
+	}
+}
 
 // always is the gives of a function whose type is fixed, and which is NULL only for a NULL.
 func always(t value.Type) func(*call) value.Type { return func(*call) value.Type { return t } }

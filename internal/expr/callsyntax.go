@@ -15,6 +15,12 @@ func callOf(e sqlparser.Expr) (name string, args []sqlparser.Expr, ok bool) {
 		if e.Qualifier.NotEmpty() {
 			return e.Qualifier.String() + "." + e.Name.Lowered(), e.Exprs, true
 		}
+		if e.Name.EqualString("get_format") && len(e.Exprs) == 2 {
+			// The parser takes the keyword DATE or TIME for a column.
+			if kind, ok := e.Exprs[0].(*sqlparser.ColName); ok {
+				return called("get_format", sqlparser.NewStrLiteral(kind.Name.Lowered()), e.Exprs[1])
+			}
+		}
 		return e.Name.Lowered(), e.Exprs, true
 	case *sqlparser.NotExpr:
 		return called("not", e.Expr)
@@ -119,7 +125,7 @@ func flatten(pairs []*sqlparser.JSONObjectParam) []sqlparser.Expr {
 // refused lists the functions that MySQL has and monosql has not, by their names or how those begin.
 var refused = strings.Fields(`st_ mbr aes_ ps_ gtid_ master_pos_wait source_pos_wait benchmark compress uncompress
 	load_file statement_digest validate_password_strength roles_graphml icu_version format_bytes format_pico_time
-	name_const geomcollection geometrycollection uuid_short`)
+	name_const geomcollection geometrycollection uuid_short found_rows is_ipv4_compat`)
 
 func isRefused(name string) bool {
 	return slices.ContainsFunc(refused, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

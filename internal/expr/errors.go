@@ -25,11 +25,13 @@ var (
 	errPacket            = sqlerr.Code{Number: 1301, State: "HY000"}
 	errDivisionByZero    = sqlerr.Code{Number: 1365, State: "22012"}
 	errIllegalValue      = sqlerr.Code{Number: 1367, State: "22007"}
+	errUnfitValue        = sqlerr.Code{Number: 1411, State: "HY000"}
 	errTooBigScale       = sqlerr.Code{Number: 1425, State: "42000"}
 	errTooBigPrecision   = sqlerr.Code{Number: 1426, State: "42000"}
 	errScaleOverLength   = sqlerr.Code{Number: 1427, State: "42000"}
 	errWrongValue        = sqlerr.Code{Number: 1525, State: "HY000"}
 	errParameterCount    = sqlerr.Code{Number: 1582, State: "42000"}
+	errParameters        = sqlerr.Code{Number: 1583, State: "42000"}
 	errOutOfRange        = sqlerr.Code{Number: 1690, State: "22003"}
 	errBitwiseLength     = sqlerr.Code{Number: 3513, State: "HY000"}
 	errCannotConvert     = sqlerr.Code{Number: 3854, State: "HY000"}

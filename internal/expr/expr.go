@@ -3,7 +3,7 @@
 // Compile turns syntax into a tree of nodes, each of which knows its type
 // before any row is read. Whatever must be lazy, is hot, or decides types is a
 // node of its own. Every other function is a row of one table (see function),
-// run either by Go code or by vitess's evalengine on its operands' values.
+// which says how its arguments are converted and what type it gives.
 package expr
 
 import (

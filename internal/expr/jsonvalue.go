@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/mysql/json"
 	"vitess.io/vitess/go/sqltypes"
 
@@ -83,15 +82,40 @@ func (n *node) document(function string, position int) *node {
 		case !isString(n.kind()):
 			return v, errJSONType.New("Invalid data type for JSON data in argument %d to function %s; a JSON string or JSON type is required.",
 				position, function)
-		case n.collation(0) == collations.CollationBinaryID && !n.leaf || n.hex:
+		case isBinary(n.kind()) && !n.isArgument():
 			// An argument is let through, since a Go program passes JSON as []byte.
-			return v, value.JSONFromBinary.New("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
+			return v, jsonFromBinary()
 		}
-		doc, err := value.Assign(jsonType, v, value.Site{})
-		if value.InvalidJSON.Matches(err) {
-			err = errJSONText.Wrap(err, `Invalid JSON text in argument %d to function %s: "Invalid value." in '%.64s'.`, position, function, v.Raw())
-		}
-		return doc, err
+		return parseDocument(v, function, position)
+	})
+}
+
+func jsonFromBinary() error {
+	return value.JSONFromBinary.New("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
+}
+
+func parseDocument(v sqltypes.Value, function string, position int) (sqltypes.Value, error) {
+	doc, err := value.Assign(jsonType, v, value.Site{})
+	if value.InvalidJSON.Matches(err) {
+		err = errJSONText.Wrap(err, `Invalid JSON text in argument %d to function %s: "Invalid value." in '%.64s'.`, position, function, v.Raw())
+	}
+	return doc, err
+}
+
+// unquoted returns the string that a document is, or else its text.
+func unquoted(v sqltypes.Value) []byte {
+	if v.Raw()[0] != '"' {
+		return v.Raw()
+	}
+	text, _ := documentIn(v).StringBytes()
+	return text
+}
+
+// unquoted returns n, which is JSON, as the ->> operator does.
+func (n *node) unquoted() *node {
+	t := stringType(jsonCollation, maxLongText)
+	return n.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
+		return sqltypes.MakeTrusted(t.Kind, unquoted(v)), nil
 	})
 }
 
@@ -101,8 +125,7 @@ func jsonNumber(env *Env, v sqltypes.Value, target string) (sqltypes.Value, erro
 	case 't', 'f':
 		return truthOf(text[0] == 't').value(), nil
 	case '"':
-		inner, _ := documentIn(v).StringBytes()
-		return sqltypes.MakeTrusted(sqltypes.VarChar, inner), nil
+		return sqltypes.MakeTrusted(sqltypes.VarChar, unquoted(v)), nil
 	case 'n', '[', '{':
 		return intValue(0), env.warn(errJSONCast.New("Invalid JSON value for CAST to %s from column ? at row 1", target))
 	default:
@@ -121,7 +144,7 @@ func jsonResult(doc *json.Value) (sqltypes.Value, error) {
 	if doc.Depth() > maxJSONDepth+1 {
 		return sqltypes.NULL, value.JSONTooDeep.New("The JSON document exceeds the maximum depth.")
 	}
-	return jsonText(value.AppendJSON(nil, doc)), nil
+	return jsonText(value.ReprintJSON(nil, doc)), nil
 }
 
 // arrayOf builds an array of JSON values, in which NULL is null.

@@ -60,12 +60,15 @@ type node struct {
 
 // memo is what one node keeps for the length of a statement.
 type memo struct {
-	ready   bool
-	value   sqltypes.Value
-	sets    []memberSet
-	like    colldata.WildcardPattern
-	regexp  *icuregex.Pattern
-	pattern string
+	ready  bool
+	value  sqltypes.Value
+	sets   []memberSet
+	like   colldata.WildcardPattern
+	regexp *icuregex.Pattern
+	path   jsonPath
+	// pattern and flags are what like, regexp or path was made from.
+	pattern, flags string
+	random         generator
 }
 
 func (n *node) Type() value.Type { return n.typ }
@@ -75,6 +78,15 @@ func (n *node) Eval(env *Env, row value.Row) (sqltypes.Value, error) { return n.
 func (n *node) kind() sqltypes.Type { return n.typ.Kind }
 
 func (n *node) constant() bool { return n.varies != perRow }
+
+// isArgument reports whether n is one of the statement's arguments.
+func (n *node) isArgument() bool { return n.leaf && n.varies == perStatement }
+
+// neverNull marks a node that has a value though an operand is NULL.
+func (n *node) neverNull() *node {
+	n.typ.Nullable = false
+	return n
+}
 
 // adopt returns an Expr as an operand: unrounded if it is a node, and
 // otherwise treated as a column is.

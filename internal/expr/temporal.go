@@ -106,6 +106,8 @@ func timeOf(env *Env, v sqltypes.Value) (moment, bool, error) {
 func (n *node) temporalSource() *node {
 	if k := n.kind(); k == sqltypes.Bit || k == sqltypes.Year {
 		return n.number()
+	} else if k == sqltypes.TypeJSON {
+		return n.unquoted()
 	}
 	return n.local()
 }

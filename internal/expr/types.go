@@ -66,6 +66,8 @@ func stringType(collation collations.ID, length int) value.Type {
 	return t
 }
 
+func bytesType(length int) value.Type { return stringType(collations.CollationBinaryID, length) }
+
 func nullable(t value.Type) value.Type {
 	t.Nullable = true
 	return t

@@ -25,7 +25,15 @@ func CompareJSONNames(a, b string) int {
 }
 
 // AppendJSON appends a document as MySQL prints it, which is its canonical text.
-func AppendJSON(dst []byte, doc *json.Value) []byte {
+func AppendJSON(dst []byte, doc *json.Value) []byte { return appendJSON(dst, doc, appendJSONNumber) }
+
+// ReprintJSON is AppendJSON for a document made of values of type JSON. Its
+// numbers stay as they are written, so a DECIMAL keeps its digits.
+func ReprintJSON(dst []byte, doc *json.Value) []byte {
+	return appendJSON(dst, doc, func(dst []byte, number *json.Value) []byte { return append(dst, number.Raw()...) })
+}
+
+func appendJSON(dst []byte, doc *json.Value, appendNumber func([]byte, *json.Value) []byte) []byte {
 	switch doc.Type() {
 	case json.TypeObject:
 		object, _ := doc.Object()
@@ -35,7 +43,7 @@ func AppendJSON(dst []byte, doc *json.Value) []byte {
 				dst = append(dst, ", "...)
 			}
 			dst = append(json.NewString(name).MarshalTo(dst), ": "...)
-			dst = AppendJSON(dst, object.Get(name))
+			dst = appendJSON(dst, object.Get(name), appendNumber)
 		}
 		return append(dst, '}')
 	case json.TypeArray:
@@ -45,11 +53,11 @@ func AppendJSON(dst []byte, doc *json.Value) []byte {
 			if i > 0 {
 				dst = append(dst, ", "...)
 			}
-			dst = AppendJSON(dst, element)
+			dst = appendJSON(dst, element, appendNumber)
 		}
 		return append(dst, ']')
 	case json.TypeNumber:
-		return appendJSONNumber(dst, doc)
+		return appendNumber(dst, doc)
 	default:
 		return doc.MarshalTo(dst)
 	}
