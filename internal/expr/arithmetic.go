@@ -201,7 +201,7 @@ func (c *compiler) unary(e *sqlparser.UnaryExpr) (*node, error) {
 	}
 	switch e.Operator {
 	case sqlparser.UMinusOp:
-		return negate(e, operand.number()), nil
+		return negate(e, operand.quantity()), nil
 	case sqlparser.TildaOp:
 		return invert(operand), nil
 	case sqlparser.BangOp:

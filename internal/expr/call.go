@@ -148,7 +148,7 @@ func (c *call) operand(letter byte, position int) *node {
 	case 'i':
 		return n.integer()
 	case 'n':
-		return n.number()
+		return n.quantity()
 	case 'x': // An exact number.
 		return n.decimal()
 	case 'f':

@@ -23,7 +23,7 @@ func plainCoercibility(k sqltypes.Type) collations.Coercibility {
 	switch {
 	case k == sqltypes.Null:
 		return collations.CoerceIgnorable
-	case k == sqltypes.TypeJSON:
+	case k == sqltypes.TypeJSON || k == sqltypes.Bit:
 		return collations.CoerceImplicit
 	case isString(k):
 		return collations.CoerceCoercible
@@ -71,6 +71,13 @@ func (c *compiler) mergeCollations(operation string, operands []*node, comparing
 			continue
 		}
 		repertoire := merged.Repertoire | next.Repertoire
+		if next.Coercibility == merged.Coercibility && next.Coercibility != collations.CoerceExplicit &&
+			min(next.Collation, merged.Collation) == jsonCollation && max(next.Collation, merged.Collation) == value.DefaultCollation {
+			// MySQL refuses this pair. But doc->>'$.name' = 'x' works under its
+			// default collation, which yields, so it must under ours.
+			merged.Collation, merged.Repertoire = jsonCollation, repertoire
+			continue
+		}
 		var err error
 		merged, _, _, err = colldata.Merge(value.Collations, merged, next,
 			colldata.CoercionOptions{ConvertToSuperset: true, ConvertWithCoercion: true})

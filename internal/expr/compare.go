@@ -344,6 +344,14 @@ func (c *compiler) between(e *sqlparser.BetweenExpr) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, operand := range operands {
+		// BETWEEN knows no JSON, and reads it as a number or as its text.
+		if operand.kind() == sqltypes.TypeJSON && slices.ContainsFunc(operands, is(isNumber)) {
+			operands[i] = operand.double()
+		} else if operand.kind() == sqltypes.TypeJSON {
+			operands[i] = operand.text(jsonCollation)
+		}
+	}
 	t, err := c.comparisonType("between", operands...)
 	if err != nil {
 		return nil, err

@@ -98,7 +98,7 @@ func (c *compiler) resolve(e sqlparser.Expr) (*node, error) {
 	switch e.(type) {
 	case *sqlparser.ColName:
 	case *sqlparser.Avg, *sqlparser.Sum:
-		n.loose, n.column = isLoose(n.typ), false
+		n.loose, n.round, n.column = isLoose(n.typ), nil, false
 	case *sqlparser.ExistsExpr, *sqlparser.ComparisonExpr:
 		n.boolean, n.column = true, false
 	default:

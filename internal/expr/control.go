@@ -32,6 +32,21 @@ func (c *compiler) choice(operation string, alternatives, deciders []*node, choo
 		return nil, err
 	}
 	n.varies = max(n.varies, derived(n.typ, deciders...).varies)
+	if start := *n; n.kind() == sqltypes.Decimal {
+		// Each alternative shows its own digits: IF(1, 0, 2.50) is 0, not 0.00.
+		n.round = func() *node {
+			shown, rounded := start, make([]*node, len(alternatives))
+			for i, alternative := range alternatives {
+				rounded[i] = alternative.rounded()
+			}
+			shown.loose = false
+			return shown.choosing(rounded, choose)
+		}
+	}
+	return n.choosing(alternatives, choose), nil
+}
+
+func (n *node) choosing(alternatives []*node, choose chooser) *node {
 	alternatives = allTo(n.typ, alternatives)
 	n.eval = func(env *Env, row value.Row) (sqltypes.Value, error) {
 		i, err := choose(env, row)
@@ -40,7 +55,7 @@ func (c *compiler) choice(operation string, alternatives, deciders []*node, choo
 		}
 		return alternatives[i].eval(env, row)
 	}
-	return n.settle(), nil
+	return n.settle()
 }
 
 func allTo(t value.Type, nodes []*node) []*node {
@@ -147,7 +162,7 @@ func buildNullIf(c *call) (*node, error) {
 		return nil, err
 	}
 	result := first
-	if k := first.kind(); !isNumber(k) && k != sqltypes.TypeJSON {
+	if k := first.kind(); !isNumber(k) && k != sqltypes.TypeJSON || k == sqltypes.Year {
 		result = first.text(first.collation(c.Collation))
 	}
 	n := derived(nullable(result.typ), c.args...)
@@ -177,7 +192,7 @@ func buildExtreme(sign int) func(*call) (*node, error) {
 		}
 		t, operands := n.typ, allTo(n.typ, c.args)
 		if isString(t.Kind) && slices.ContainsFunc(c.args, is(hasDate)) {
-			t, operands = c.asDates(n.typ)
+			t, operands = c.asDates()
 		}
 		kind, compare := n.kind(), comparator(t)
 		n.eval = func(env *Env, row value.Row) (sqltypes.Value, error) {
@@ -199,11 +214,14 @@ func buildExtreme(sign int) func(*call) (*node, error) {
 
 // asDates converts the operands of GREATEST or LEAST, which mix dates with
 // other values, to the type of those dates.
-func (c *call) asDates(result value.Type) (value.Type, []*node) {
+func (c *call) asDates() (value.Type, []*node) {
 	t := dateType
 	if slices.ContainsFunc(c.args, func(n *node) bool { return hasDate(n.kind()) && n.kind() != sqltypes.Date }) {
 		t = datetimeType(widest(c.args, (*node).fractionDigits))
 	}
-	t.Nullable = result.Nullable
-	return t, allTo(t, c.args)
+	dates := make([]*node, len(c.args))
+	for i, arg := range c.args {
+		dates[i] = arg.comparedAsTime(t)
+	}
+	return t, dates
 }

@@ -17,7 +17,7 @@ import (
 // Convert returns e as a value of type t, which is the type that Unify gave it.
 func Convert(e Expr, t value.Type) Expr {
 	n := *adopt(e).rounded().to(t)
-	n.typ, n.loose, n.exact = t, isLoose(t), nil
+	n.typ, n.loose, n.exact, n.round = t, isLoose(t), nil, nil
 	return n.rounded()
 }
 
@@ -52,6 +52,11 @@ func (n *node) to(t value.Type) *node {
 func (n *node) rounded() *node {
 	if !n.loose {
 		return n
+	}
+	if n.round != nil {
+		out := n.round()
+		out.exact = n
+		return out
 	}
 	t := n.typ
 	out := n.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
@@ -113,6 +118,14 @@ func (n *node) number() *node {
 		})
 	}
 	return n.double()
+}
+
+// quantity is number for a function of one number, to which a date is a DOUBLE.
+func (n *node) quantity() *node {
+	if isTemporal(n.kind()) || n.hex {
+		return n.double()
+	}
+	return n.number()
 }
 
 // double returns n as a DOUBLE.

@@ -99,7 +99,7 @@ func buildExtract(c *call) (*node, error) {
 	case unit == datetime.IntervalWeek:
 		c.args[0] = c.operand('d', 0)
 	case !unit.HasTimeParts():
-		c.args[0] = c.args[0].temporal(datetimeType(maxFraction), 0)
+		c.args[0] = c.operand('z', 0)
 	default:
 		c.args[0] = c.args[0].temporalSource()
 	}

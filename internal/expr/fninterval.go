@@ -239,7 +239,7 @@ func buildAddTime(sign time.Duration) func(*call) (*node, error) {
 				return sqltypes.NULL, err
 			}
 			by, byDate, ok, err := dateOrTimeOf(in.Env, in.args[1])
-			if !ok || err != nil || byDate && !isTemporal(in.args[1].Type()) {
+			if !ok || err != nil || byDate {
 				return sqltypes.NULL, err
 			}
 			if m.clock += sign * by.clock; !dated {
@@ -266,7 +266,8 @@ func buildTimeDiff(c *call) (*node, error) {
 	return c.node(t, false, func(in inputs) (sqltypes.Value, error) {
 		to, toDated, toOK, toErr := dateOrTimeOf(in.Env, in.args[0])
 		from, fromDated, fromOK, fromErr := dateOrTimeOf(in.Env, in.args[1])
-		if err := cmp.Or(toErr, fromErr); err != nil || !toOK || !fromOK || toDated != fromDated {
+		alike := toDated == fromDated && (in.args[0].Type() == sqltypes.Date) == (in.args[1].Type() == sqltypes.Date)
+		if err := cmp.Or(toErr, fromErr); err != nil || !toOK || !fromOK || !alike {
 			return sqltypes.NULL, err
 		}
 		return clampTime(in.Env, durationOf(to.micros()-from.micros()), t)

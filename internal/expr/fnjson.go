@@ -29,7 +29,7 @@ var jsonFunctions = map[string]function{
 
 	"json_extract": {takes: "ju|u*", gives: orNull(jsonType), run: jsonExtract},
 	"json_value":   {takes: "ju", build: buildJSONValue},
-	"json_search":  {takes: "juu|uu*", nulls: true, gives: orNull(jsonType), run: jsonSearch},
+	"json_search":  {takes: "juu|u*", nulls: true, gives: orNull(jsonType), run: jsonSearch},
 	"json_type":    {takes: "j", gives: orNull(stringType(jsonCollation, len("UNSIGNED INTEGER"))), run: atPath(1, jsonTypeName)},
 	"json_keys":    {takes: "j|u", gives: orNull(jsonType), run: atPath(1, jsonKeys)},
 	"json_depth":   {takes: "j", gives: always(bigintType), run: atPath(1, func(in inputs, doc *json.Value) (sqltypes.Value, error) { return in.number(doc.Depth()) })},
@@ -217,10 +217,9 @@ func contains(target, candidate *json.Value) bool {
 	}
 	present := identities(cells)
 	return !slices.ContainsFunc(cellsOf(candidate), func(wanted *json.Value) bool {
-		if wanted.Type() != json.TypeArray && wanted.Type() != json.TypeObject {
-			return !present[identity(wanted)]
-		}
-		return !slices.ContainsFunc(cells, func(cell *json.Value) bool { return cell.Type() == wanted.Type() && contains(cell, wanted) })
+		return !present[identity(wanted)] && !slices.ContainsFunc(cells, func(cell *json.Value) bool {
+			return (cell.Type() == json.TypeArray || cell.Type() == json.TypeObject) && contains(cell, wanted)
+		})
 	})
 }
 

@@ -103,6 +103,9 @@ func remove(doc *json.Value, path jsonPath, _ *json.Value) (*json.Value, error) 
 		return nil, errJSONRoot.New("The path expression '$' is not allowed in this context.")
 	}
 	toParent, last := path.split()
+	if found := toParent.find(doc); len(toParent) > 0 && len(found) > 0 && found[0].Type() != json.TypeArray && last.selectsSelf() {
+		return remove(doc, toParent, nil)
+	}
 	return toParent.rewrite(doc, func(parent *json.Value) *json.Value {
 		if object, ok := parent.Object(); ok && last.kind == oneMember {
 			object.Del(last.name)

@@ -37,12 +37,12 @@ var mathFunctions = map[string]function{
 
 	"sqrt":    ofFloat(math.Sqrt),
 	"exp":     ofFloat(exp),
-	"sin":     ofFloat(math.Sin),
-	"cos":     ofFloat(math.Cos),
-	"tan":     ofFloat(math.Tan),
-	"cot":     ofFloat(func(x float64) float64 { return 1 / math.Tan(x) }),
-	"asin":    ofFloat(math.Asin),
-	"acos":    ofFloat(math.Acos),
+	"sin":     ofFloat(sin),
+	"cos":     ofFloat(cos),
+	"tan":     ofFloat(tan),
+	"cot":     ofFloat(func(x float64) float64 { return 1 / tan(x) }),
+	"asin":    ofFloat(asin),
+	"acos":    ofFloat(acos),
 	"degrees": ofFloat(func(x float64) float64 { return x * (180 / math.Pi) }),
 	"radians": ofFloat(func(x float64) float64 { return x * (math.Pi / 180) }),
 	"atan":    {takes: "f|f", gives: orNull(doubleType), run: atan},
@@ -82,10 +82,11 @@ func ofFloat(f func(float64) float64) function {
 }
 
 func atan(in inputs) (sqltypes.Value, error) {
+	x := 1.0
 	if in.has(1) {
-		return in.double(math.Atan2(in.float(0), in.float(1)))
+		x = in.float(1)
 	}
-	return in.double(math.Atan(in.float(0)))
+	return in.double(angle(precise{high: in.float(0)}, precise{high: x}))
 }
 
 func pow(in inputs) (sqltypes.Value, error) {

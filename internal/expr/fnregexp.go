@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"vitess.io/vitess/go/mysql/collations"
@@ -44,8 +45,6 @@ type search struct {
 	*icuregex.Matcher
 
 	text []rune
-	// skipped counts the characters before those that the Matcher sees.
-	skipped int
 }
 
 // regexpFunction is a function of a text, a pattern and, last of all, flags.
@@ -72,11 +71,12 @@ func regexpFunction(takes string, gives func(*call) value.Type, run func(inputs,
 
 // convertTexts gives the first arguments the collation of the text and the pattern.
 func (c *call) convertTexts(count int) (err error) {
-	text, pattern := c.args[0], c.args[1]
-	if isString(text.kind()) && isString(pattern.kind()) && isBinary(text.kind()) != isBinary(pattern.kind()) &&
-		text.varies != perStatement && pattern.varies != perStatement {
-		return errRegexpCharsets.New("Character set '%s' cannot be used in conjunction with '%s' in call to %s.",
-			value.Collations.LookupName(text.collation(0)), value.Collations.LookupName(pattern.collation(0)), c.name)
+	typed := slices.DeleteFunc(slices.Clone(c.args[:count]), func(n *node) bool { return !isString(n.kind()) || n.isArgument() })
+	for _, n := range typed {
+		if isBinary(n.kind()) != isBinary(typed[0].kind()) {
+			return errRegexpCharsets.New("Character set '%s' cannot be used in conjunction with '%s' in call to %s.",
+				value.Collations.LookupName(typed[0].collation(0)), value.Collations.LookupName(n.collation(0)), c.name)
+		}
 	}
 	if c.strings, err = c.mergeCollations(c.name, c.args[:2], true); err != nil {
 		return err
@@ -145,24 +145,43 @@ func (in inputs) pattern(flagsAt int) (*icuregex.Pattern, error) {
 
 // find looks for an occurrence, counted from 1, from a position, also counted from 1.
 func (s *search) find(position, occurrence int) (found bool, err error) {
-	if s.skipped = position - 1; s.skipped < 0 || s.skipped > len(s.text) {
-		return false, errRegexpIndex.New("Index out of bounds in regular expression search.")
+	if position < 1 || position > len(s.text)+1 {
+		return false, regexpIndexError()
 	}
-	s.Reset(s.text[s.skipped:])
-	for found, err = s.next(); found && occurrence > 1; occurrence-- {
+	for found, err = s.first(position - 1); found && occurrence > 1; occurrence-- {
 		found, err = s.next()
 	}
 	return found, err
 }
 
+func (s *search) first(skipped int) (bool, error) {
+	if s.Reset(s.text); skipped == 0 {
+		return s.next()
+	}
+	for ; skipped <= len(s.text); skipped++ {
+		if err := s.MatchAt(skipped, false); err != nil || s.Start() >= 0 {
+			return err == nil, matchError(err)
+		}
+	}
+	return false, nil
+}
+
 func (s *search) next() (bool, error) {
 	found, err := s.Find()
+	return found && err == nil, matchError(err)
+}
+
+func matchError(err error) error {
 	if fault, ok := errors.AsType[*icuregex.MatchError](err); ok && fault.Code == icuregex.TimeOut {
-		return false, errRegexpTimeout.New("Timeout exceeded in regular expression match.")
+		return errRegexpTimeout.New("Timeout exceeded in regular expression match.")
 	} else if err != nil {
-		return false, errRegexpInternal.Wrap(err, "Internal error in the regular expression library.")
+		return errRegexpInternal.Wrap(err, "Internal error in the regular expression library.")
 	}
-	return found, nil
+	return nil
+}
+
+func regexpIndexError() error {
+	return errRegexpIndex.New("Index out of bounds in regular expression search.")
 }
 
 // group returns what a group matched, where group 0 is the whole pattern.
@@ -170,7 +189,7 @@ func (s *search) group(number int) []rune {
 	if s.StartForGroup(number) < 0 {
 		return nil
 	}
-	return s.text[s.skipped+s.StartForGroup(number) : s.skipped+s.EndForGroup(number)]
+	return s.text[s.StartForGroup(number):s.EndForGroup(number)]
 }
 
 func regexpLike(_ inputs, s *search) (sqltypes.Value, error) {
@@ -183,14 +202,16 @@ func regexpInstr(in inputs, s *search) (sqltypes.Value, error) {
 	if after != 0 && after != 1 {
 		return sqltypes.NULL, wrongArguments("regexp_instr: return_option must be 1 or 0.")
 	}
+	// Unlike the others, this function does not see what comes before the position.
 	position := in.intOr(2, 1)
-	if position > max(len(s.text), 1) {
-		position = 0 // Only this function cannot start at the end.
+	if position < 1 || position > max(len(s.text), 1) {
+		return sqltypes.NULL, regexpIndexError()
 	}
-	if found, err := s.find(position, in.intOr(3, 1)); !found {
+	s.text = s.text[position-1:]
+	if found, err := s.find(1, in.intOr(3, 1)); !found {
 		return intValue(0), err
 	}
-	return in.number(s.skipped + s.Start() + 1 + after*len(s.group(0)))
+	return in.number(position + s.Start() + after*len(s.group(0)))
 }
 
 func (in inputs) startingAt(i int) (int, error) {
@@ -220,13 +241,13 @@ func regexpReplace(in inputs, s *search) (sqltypes.Value, error) {
 	template, occurrence, copied := in.runes(2), in.intOr(4, 0), 0
 	found, err := s.find(position, occurrence)
 	for ; found; found, err = s.next() {
-		if result, err = s.expand(append(result, s.text[copied:s.skipped+s.Start()]...), template); err != nil {
+		if result, err = s.expand(append(result, s.text[copied:s.Start()]...), template); err != nil {
 			break
 		}
 		if len(result) > maxPacket {
 			return in.tooLong()
 		}
-		if copied = s.skipped + s.End(); occurrence != 0 {
+		if copied = s.End(); occurrence != 0 {
 			break
 		}
 	}
@@ -250,7 +271,7 @@ func (s *search) expand(dst, template []rune) ([]rune, error) {
 		case !digitAt(i + 1):
 			return nil, errRegexpGroup.New("A capture group has an invalid name.")
 		case int(template[i+1]-'0') > s.GroupCount():
-			return nil, errRegexpIndex.New("Index out of bounds in regular expression search.")
+			return nil, regexpIndexError()
 		default:
 			number := 0
 			for ; digitAt(i+1) && number*10+int(template[i+1]-'0') <= s.GroupCount(); i++ {

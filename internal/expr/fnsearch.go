@@ -39,13 +39,26 @@ func (in inputs) locate(haystack, needle int) (sqltypes.Value, error) {
 func index(id collations.ID, text characters, needle []byte) int {
 	collation := colldata.Lookup(id)
 	if !collation.IsBinary() && len(needle) > 0 {
-		return colldata.Index(collation, encode(text.raw, collation.Charset()), encode(needle, collation.Charset()), 0)
+		return collatedIndex(collation, encode(text.raw, collation.Charset()), encode(needle, collation.Charset()))
 	}
 	before, _, found := bytes.Cut(text.raw, needle)
 	if !found {
 		return -1
 	}
 	return characters{before, text.binary}.count()
+}
+
+// collatedIndex compares the needle, as MySQL does, with just as many bytes at
+// each character. So 'u' does not find 'ü', though they are equal.
+func collatedIndex(collation colldata.Collation, text, needle []byte) int {
+	for skipped := 0; len(text) >= len(needle); skipped++ {
+		if collation.Collate(text[:len(needle)], needle, false) == 0 {
+			return skipped
+		}
+		_, size, _ := collation.Charset().DecodeRune(text)
+		text = text[max(size, 1):]
+	}
+	return -1
 }
 
 func strcmp(in inputs) (sqltypes.Value, error) {

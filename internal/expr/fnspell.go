@@ -33,7 +33,7 @@ var spellingFunctions = map[string]function{
 	"bin":         {takes: ".", build: buildConv(func(inputs) (int, int) { return 10, 2 })},
 	"oct":         {takes: ".", build: buildConv(func(inputs) (int, int) { return 10, 8 })},
 	"format":      {takes: "ni|u", gives: upTo(2 * maxPrecision), run: format},
-	"quote":       {takes: "s", nulls: true, gives: func(c *call) value.Type { return c.stringOf(2*c.args[0].length() + 4) }, run: quote},
+	"quote":       {takes: "s", nulls: true, gives: quotedType, run: quote},
 	"soundex":     {takes: "s", gives: func(c *call) value.Type { return c.stringOf(max(c.args[0].length(), 4)) }, run: soundex},
 
 	"charset":      describing(func(n *node) string { return charsetOf(n.collation(collations.CollationBinaryID)).Name() }),
@@ -206,11 +206,21 @@ func format(in inputs) (sqltypes.Value, error) {
 // fixedFloat writes a DOUBLE with scale digits after the point, and zeros in
 // place of the digits that do not tell it from its neighbours.
 func fixedFloat(f float64, scale int) string {
+	if f == 0 {
+		return strconv.FormatFloat(f, 'f', scale, 64)
+	}
 	shortest, _ := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64))
 	return shortest.FloatString(scale)
 }
 
 var quoteEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\x00", `\0`, "\x1a", `\Z`)
+
+func quotedType(c *call) value.Type {
+	if c.strings.Collation == collations.CollationBinaryID {
+		c.strings.Collation = c.Collation
+	}
+	return c.stringOf(2*c.args[0].length() + len("NULL"))
+}
 
 func quote(in inputs) (sqltypes.Value, error) {
 	if in.args[0].IsNull() {

@@ -213,7 +213,8 @@ func exportSet(in inputs) (sqltypes.Value, error) {
 
 func insert(in inputs) (sqltypes.Value, error) {
 	head, rest := in.characters(0).cut(in.int(1) - 1)
-	if in.int(1) < 1 || len(rest.raw) == 0 {
+	// MySQL checks the position against the length in bytes.
+	if in.int(1) < 1 || in.int(1) > in.args[0].Len() {
 		return in.text(in.bytes(0))
 	}
 	var tail characters

@@ -65,6 +65,10 @@ func (n *node) test(env *Env, row value.Row) (truth, error) {
 	if isExact(n.kind()) {
 		return truthOf(!splitNumber(v.Raw()).zero()), nil
 	}
+	if n.kind() == sqltypes.TypeJSON {
+		// A document is compared with 0, so even false is true.
+		return truthOf(value.Compare(jsonType, v, jsonText([]byte("0"))) != 0), nil
+	}
 	f, err := n.floatOf(env, v)
 	return truthOf(f != 0), err
 }

@@ -50,6 +50,8 @@ type node struct {
 	// loose marks a number whose values need rounding to the scale of typ
 	// before they are shown.
 	loose bool
+	// round, if set, makes the node that shows a loose one.
+	round func() *node
 	// exact is the loose node that this one rounds.
 	exact *node
 

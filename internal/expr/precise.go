@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// Go's exponentials and logarithms are often one digit off, and differently on
+// Go's real functions are often one digit off, and differently on
 // each processor: math.Log10(1e15) is below 15. MySQL's come from the C library,
 // which nearly always gives the nearest DOUBLE. So do these, by working in twice
 // the precision.
@@ -25,6 +25,8 @@ func (a precise) plus(b precise) precise {
 	sum := exactSumOf(a.high, b.high)
 	return exactSumOf(sum.high, sum.low+a.low+b.low)
 }
+
+func (a precise) negated() precise { return precise{-a.high, -a.low} }
 
 func (a precise) times(b precise) precise {
 	product := float64(a.high * b.high) // The conversion forbids fusing.
@@ -83,6 +85,69 @@ func power(x, y float64) float64 {
 	}
 	return math.Copysign(preciseLn(math.Abs(x)).times(precise{high: y}).exp(), rough)
 }
+
+// sinCos sums both series, for what is left of x after whole quarter turns.
+func sinCos(x float64) (sin, cos precise) {
+	if math.Abs(x) > 1<<50 {
+		return precise{high: math.Sin(x)}, precise{high: math.Cos(x)}
+	}
+	quarters := math.Round(x / (math.Pi / 2))
+	rest := precise{high: x}
+	for _, part := range [...]float64{math.Pi / 2, 6.123233995736766e-17, -1.4973849048591698e-33} {
+		rest = rest.plus(precise{high: part}.times(precise{high: -quarters}))
+	}
+	sin, cos = rest, precise{high: 1}
+	for term, n := rest, 2.0; math.Abs(term.high) > math.Abs(rest.high)*0x1p-80; n += 2 {
+		term = term.times(rest).over(precise{high: -n})
+		cos = cos.plus(term)
+		term = term.times(rest).over(precise{high: n + 1})
+		sin = sin.plus(term)
+	}
+	for range int64(quarters) & 3 {
+		sin, cos = cos, sin.negated()
+	}
+	return sin, cos
+}
+
+func sin(x float64) float64 {
+	s, _ := sinCos(x)
+	return s.high
+}
+
+func cos(x float64) float64 {
+	_, c := sinCos(x)
+	return c.high
+}
+
+func tan(x float64) float64 {
+	s, c := sinCos(x)
+	return s.over(c).high
+}
+
+// angle corrects Go's arc tangent of y/x by one of Newton's steps.
+func angle(y, x precise) float64 {
+	guess := math.Atan2(y.high, x.high)
+	s, c := sinCos(guess)
+	miss := y.times(c).plus(x.times(s).negated()).high / (x.high*c.high + y.high*s.high)
+	if math.IsNaN(miss) {
+		return guess
+	}
+	return guess + miss
+}
+
+// otherSide returns the square root of 1 - x².
+func otherSide(x float64) precise {
+	square := exactSumOf(1, -x).times(exactSumOf(1, x))
+	root := precise{high: math.Sqrt(square.high)}
+	if root.high == 0 {
+		return root
+	}
+	return root.plus(square.over(root)).times(precise{high: 0.5})
+}
+
+func asin(x float64) float64 { return angle(precise{high: x}, otherSide(x)) }
+
+func acos(x float64) float64 { return angle(otherSide(x), precise{high: x}) }
 
 func powerOfTen(exponent int) float64 {
 	const greatestExact = 22

@@ -28,11 +28,10 @@ func (n *node) fractionDigits() int {
 			fraction, _ := cutDigits(text[point+1:], maxFraction)
 			return len(fraction)
 		}
-		if _, err := readTemporal(n.known, sqltypes.Time); err == nil {
-			return 0
-		}
-		if _, err := readTemporal(n.known, sqltypes.Datetime); err == nil {
-			return 0
+		for _, kind := range []sqltypes.Type{sqltypes.Datetime, sqltypes.Time} {
+			if m, err := readTemporal(n.known, kind); err == nil || m != (moment{}) {
+				return 0
+			}
 		}
 	}
 	return min(n.fixedScale(), maxFraction)

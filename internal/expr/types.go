@@ -287,7 +287,7 @@ func commonType(nodes []*node) (value.Type, bool) {
 
 // fitsFloat reports whether MySQL merges a kind with FLOAT into FLOAT, as it does even BIGINT.
 func fitsFloat(k sqltypes.Type) bool {
-	return k == sqltypes.Float32 || isInteger(k) && k != sqltypes.Int32 && k != sqltypes.Uint32
+	return k == sqltypes.Float32 || isInteger(k) && k != sqltypes.Int32 && k != sqltypes.Uint32 && k != sqltypes.Uint64
 }
 
 func commonInteger(nodes []*node) (value.Type, bool) {
