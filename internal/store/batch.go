@@ -9,9 +9,9 @@ import (
 )
 
 // WriteBatch sends up to MaxBatchWrite unconditional puts and deletes of one
-// table, each on its own. It returns how many are known to be applied.
-func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action) (int, error) {
-	table, pending := actions[0].Table, slices.Clone(actions)
+// table, each on its own. It reports which are known to be applied.
+func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action) ([]bool, error) {
+	table, pending, applied := actions[0].Table, slices.Clone(actions), make([]bool, len(actions))
 	for retry := s.Backoff(); ; {
 		requests := make([]types.WriteRequest, len(pending))
 		for i, a := range pending {
@@ -28,19 +28,24 @@ func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action)
 			})
 		w := write{store: s, permit: permit, call: c, repeatable: true}
 		if err := w.run(ctx); err != nil {
-			return len(actions) - len(pending), err
-		}
-		if len(c.reply.unprocessed) == 0 {
-			return len(actions), nil
+			return applied, err
 		}
 		undone := map[string]bool{}
 		for _, item := range c.reply.unprocessed {
 			undone[identityIn(item, actions[0].Key)] = true
 		}
-		pending = slices.DeleteFunc(pending, func(a Action) bool { return !undone[string(a.Key.AppendIdentity(nil))] })
+		pending = pending[:0]
+		for i, a := range actions {
+			if applied[i] = len(undone) == 0 || !undone[string(a.Key.AppendIdentity(nil))]; !applied[i] {
+				pending = append(pending, a)
+			}
+		}
+		if len(pending) == 0 {
+			return applied, nil
+		}
 		s.width.observe(true)
 		if !retry.after(ctx, throttled) {
-			return len(actions) - len(pending), explain(ctx, c.Request, errUnprocessed)
+			return applied, explain(ctx, c.Request, errUnprocessed)
 		}
 	}
 }

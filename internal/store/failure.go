@@ -135,6 +135,8 @@ func explain(ctx context.Context, request Request, err error) error {
 		return sqlerr.AccessDenied.Wrap(err, "No AWS credentials for %s: %s", what, reason)
 	case slices.Contains(rejectedCredentials, code):
 		return withRequestID(sqlerr.AccessDenied.Wrap(err, "AWS rejected the credentials for %s: %s", what, reason))
+	case strings.Contains(reason, "Item size") && strings.Contains(reason, "exceeded the maximum"):
+		return withRequestID(sqlerr.RowTooLarge.Wrap(err, "Row size too large for DynamoDB's limit of 400 KB: %s: %s", what, reason))
 	case code == "AccessDeniedException":
 		return withRequestID(sqlerr.TableDenied.Wrap(err, "Permission denied for %s: %s", what, reason))
 	case code == "ResourceNotFoundException":

@@ -129,6 +129,11 @@ func (m *Meter) CapsReads() bool {
 	return m != nil && (m.MaxReadUnits > 0 || m.outer.CapsReads())
 }
 
+// CapsWrites reports whether AffordWrites can refuse.
+func (m *Meter) CapsWrites() bool {
+	return m != nil && (m.MaxWriteUnits > 0 || m.outer.CapsWrites())
+}
+
 func (m *Meter) each(check func(*Meter) error) error {
 	if m == nil {
 		return nil

@@ -33,7 +33,7 @@ func (*Rejection) Error() string { return "a condition of the write failed" }
 type Receipt struct {
 	// Item is what ReturnOld or ReturnNew asked for.
 	Item attr.Item
-	// Inferred is set if the reply was lost, and Item with it.
+	// Inferred is set if the reply was lost. Item is then as it was found afterwards.
 	Inferred bool
 }
 
@@ -45,7 +45,7 @@ func (s *Store) Write(ctx context.Context, permit Permit, action Action) (Receip
 		return Receipt{}, err
 	}
 	if w.inferred || len(w.call.reply.items) == 0 {
-		return Receipt{Inferred: w.inferred}, nil
+		return Receipt{Item: w.witnessed, Inferred: w.inferred}, nil
 	}
 	return Receipt{Item: w.call.reply.items[0]}, nil
 }
@@ -77,6 +77,8 @@ type write struct {
 	// doubt is the error of an attempt that may have been applied.
 	doubt    error
 	inferred bool
+	// witnessed is the item that the outcome was inferred from.
+	witnessed attr.Item
 }
 
 func (w *write) run(ctx context.Context) error {
@@ -172,6 +174,7 @@ func (w *write) investigate(ctx context.Context) error {
 	if err != nil {
 		return w.conclude(ctx, Unsure)
 	}
+	w.witnessed = current
 	return w.conclude(ctx, w.actions[i].Witness(current))
 }
 

@@ -1,0 +1,142 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// refusal says that some items are not as an attempt took them to be. It has
+// each as it now stands, or nil if that is absent or not known.
+type refusal struct{ items map[*slot]attr.Item }
+
+func (*refusal) Error() string { return "txn: an item has changed since it was read" }
+
+func refusedBy(s *slot) *refusal { return &refusal{items: map[*slot]attr.Item{s: nil}} }
+
+// clashesBeforeSpreading keeps one chance meeting from costing a count its shards' price.
+const clashesBeforeSpreading = 2
+
+// commit writes a part. Its error is a *refusal, an unknown outcome, or means
+// that nothing was written.
+func (m *Manager) commit(ctx context.Context, p *part) error {
+	for retry, clashes := m.store.Backoff(), 0; ; {
+		r := m.request(p)
+		err := m.send(ctx, p, r)
+		rejection, rejected := errors.AsType[*store.Rejection](err)
+		if !rejected {
+			m.noteOutcome(r, err)
+			return m.unlessStale(ctx, err, p.tables()...)
+		}
+		if refused := m.refusal(r, rejection); refused != nil {
+			return refused
+		}
+		if len(rejection.Contended) == 0 {
+			continue
+		}
+		if !retry.Wait(ctx) {
+			return gaveUp(ctx, refusedBy(r.edits[rejection.Contended[0]].slot))
+		}
+		clashes++
+		for _, i := range rejection.Contended {
+			if count := r.edits[i].slot; clashes >= clashesBeforeSpreading && r.actions[i].Key.Equal(count.Key) {
+				if err := m.spreadOut(ctx, count); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+// refusal returns nil if only the pool's notes were wrong, and drops those.
+func (m *Manager) refusal(r request, rejection *store.Rejection) *refusal {
+	items := map[*slot]attr.Item{}
+	for i, item := range rejection.Failed {
+		if e := r.edits[i]; r.noted[e] {
+			m.counts.Remove(e.slot.id)
+		} else {
+			items[e.slot] = item
+		}
+	}
+	if len(items) == 0 {
+		return nil
+	}
+	return &refusal{items}
+}
+
+func (m *Manager) send(ctx context.Context, p *part, r request) error {
+	if !slices.ContainsFunc(r.actions, func(a store.Action) bool { return a.Writes() }) {
+		return m.verify(ctx, r)
+	}
+	if err := store.MeterFrom(ctx).AffordWrites(r.units()); err != nil {
+		return err
+	}
+	permit := m.permit(p.tables())
+	if len(r.actions) > 1 || p.byToken && r.actions[0].Delete {
+		return m.store.Transact(ctx, permit, r.actions)
+	}
+	receipt, err := m.store.Write(ctx, permit, r.actions[0])
+	p.inferredDelete = receipt.Inferred && r.actions[0].Delete
+	return err
+}
+
+// units is the least that the request costs.
+func (r *request) units() (units float64) {
+	for _, a := range r.actions {
+		units += float64(max(1, (a.Put.Size()+1023)/1024))
+	}
+	if len(r.actions) > 1 {
+		units *= 2
+	}
+	return units
+}
+
+// verify checks what a transaction that wrote nothing has read. Reading the
+// items again costs a fifth of checking them in a write.
+func (m *Manager) verify(ctx context.Context, r request) (err error) {
+	var (
+		slots     []*slot
+		locations []store.Location
+	)
+	for _, e := range r.edits {
+		if e.verified {
+			slots, locations = append(slots, e.slot), append(locations, e.slot.Location)
+		}
+	}
+	items := make([]attr.Item, 1)
+	switch len(slots) {
+	case 0:
+		return nil
+	case 1:
+		items[0], err = m.store.Get(ctx, store.Source{Table: slots[0].Table, Attributes: []string{history[0], slots[0].Key[0].Name}}, slots[0].Key)
+	default:
+		items, err = m.store.Snapshot(ctx, locations, history[:1])
+	}
+	for i := 0; i < len(slots) && err == nil; i++ {
+		if !sameVersion(slots[i].stored.item, items[i]) {
+			return refusedBy(slots[i])
+		}
+	}
+	return err
+}
+
+func (m *Manager) noteOutcome(r request, err error) {
+	if err != nil && !errors.Is(err, sqlerr.ErrUnknownOutcome) {
+		return
+	}
+	for i, e := range r.edits {
+		switch a := &r.actions[i]; {
+		case !a.Writes():
+		case e.slot.kind == rowItem:
+			m.recent.note(e.slot.table, e.slot.Location, a.Put)
+		case e.slot.kind == countItem && a.Update == nil:
+			m.counts.Remove(e.slot.id)
+		case e.slot.kind == countItem && e.vouched && !r.noted[e]:
+			m.counts.ContainsOrAdd(e.slot.id, liveCount)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package txn
+
+import (
+	"slices"
+
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Expect reads, all at once, what inserting the rows would read one by one.
+// With keys unset, it leaves out their primary keys.
+func (w *Writer) Expect(definition *schema.Table, rows []value.Row, keys bool) error {
+	t, err := w.tx.table(definition)
+	if err != nil || w.Assume && !w.tx.explicit {
+		return err
+	}
+	var slots []*slot
+	for _, row := range rows[:w.reach(len(rows))] {
+		if len(t.computed) > 0 {
+			// A fault in the row is reported when its turn comes.
+			if row = slices.Clone(row); w.compute(t, row, nil) != nil {
+				break
+			}
+		}
+		if s, err := w.slotOf(t, row); keys && err == nil {
+			slots = append(slots, s)
+		}
+		slots = w.appendNeeds(slots, t, row, nil)
+	}
+	return w.load(slots)
+}
+
+// reach is how many of n rows are worth reading ahead for: a transaction fails long before the rest.
+func (w *Writer) reach(n int) int {
+	if w.tx.explicit {
+		return min(n, 2*store.MaxTransactionItems)
+	}
+	return n
+}
+
+// appendNeeds appends the guards and parents that a row needs and an old one did not have.
+func (w *Writer) appendNeeds(slots []*slot, t *table, row, old value.Row) []*slot {
+	for _, index := range t.uniques {
+		if at, ok := t.guardAt(index, row); ok && (old == nil || !sameParts(index.Parts, row, old)) {
+			slots = append(slots, w.tx.slot(t, guardItem, at))
+		}
+	}
+	for _, fk := range t.references {
+		if w.ForeignKeyChecks && (old == nil || !sameColumns(fk.Columns, row, old)) {
+			if parent, err := w.parentOf(fk, row); err == nil && parent != nil {
+				slots = append(slots, parent)
+			}
+		}
+	}
+	return slots
+}
+
+// ExpectUpdates reads, all at once, what the updates would read one by one.
+func (w *Writer) ExpectUpdates(held []Held, rows []value.Row) error {
+	if w.Assume && !w.tx.explicit {
+		return nil
+	}
+	var slots []*slot
+	for i, row := range rows[:w.reach(len(rows))] {
+		t, old := held[i].slot.table, held[i].Row()
+		if s, err := w.slotOf(t, row); err == nil {
+			slots = append(slots, s)
+		}
+		slots = w.appendNeeds(slots, t, row, old)
+		for _, fk := range t.referencedBy {
+			if count := w.countUnder(fk, old); count != nil && !sameParts(fk.ParentKey.Parts, row, old) {
+				slots = append(slots, count)
+			}
+		}
+	}
+	return w.load(slots)
+}
+
+// ExpectDeletes reads, a generation at a time, the counts and the children that
+// deleting the rows would read one by one.
+func (w *Writer) ExpectDeletes(held []Held) error {
+	rows := make([]*slot, w.reach(len(held)))
+	for i := range rows {
+		rows[i] = held[i].slot
+	}
+	for depth := 0; len(rows) > 0 && depth < maxCascadeDepth; depth++ {
+		counts := w.countsUnder(rows)
+		if err := w.load(counts); err != nil || !w.ForeignKeyChecks {
+			return err
+		}
+		var keys []*schema.ForeignKey
+		parents := map[*schema.ForeignKey][]*slot{}
+		for _, count := range counts {
+			if fk := count.key; follows(fk, fk.OnDelete) && count.stored.exists() {
+				if parents[fk] == nil {
+					keys = append(keys, fk)
+				}
+				parents[fk] = append(parents[fk], count)
+			}
+		}
+		rows = nil
+		for _, fk := range keys {
+			children, err := w.findChildren(fk, parents[fk])
+			if err != nil {
+				return err
+			}
+			if fk.OnDelete == schema.Cascade {
+				rows = append(rows, children[:w.reach(len(children))]...)
+			}
+		}
+	}
+	return nil
+}
+
+// countsUnder returns the unread counts of the rows' children, but for those that may be assumed zero.
+func (w *Writer) countsUnder(rows []*slot) []*slot {
+	var counts []*slot
+	for _, s := range rows {
+		for _, fk := range s.table.referencedBy {
+			if count := w.countUnder(fk, s.current.row); count != nil && count.stored == nil && (!w.assumes(count) || follows(fk, fk.OnDelete)) {
+				counts = append(counts, count)
+			}
+		}
+	}
+	return counts
+}

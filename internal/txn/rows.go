@@ -1,0 +1,299 @@
+package txn
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/codec"
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Clash is a row that stands in the way of an insert.
+type Clash struct {
+	// Index is the primary or unique key that both rows have the same value in.
+	Index *schema.Index
+	// Err is error 1062.
+	Err error
+
+	slot *slot
+}
+
+// Insert adds a row, or returns the first one in its way. With fresh set, its
+// primary key was just generated and is not looked up before the commit.
+func (w *Writer) Insert(definition *schema.Table, row value.Row, fresh bool) (*Clash, error) {
+	t, s, err := w.prepare(definition, row)
+	if err != nil {
+		return nil, err
+	}
+	if _, refused := w.tx.learned[s.id]; fresh && s.current == nil && !refused && s.dependants == 0 {
+		s.stored, s.current = absent, absent
+	}
+	if clash, err := w.clash(t, s, row); clash != nil || err != nil {
+		return clash, err
+	}
+	w.intend(intent{table: t, row: row})
+	return nil, w.replace(nil, s, row, nil)
+}
+
+// Upsert puts a row in place of any that has its primary key.
+func (w *Writer) Upsert(definition *schema.Table, row value.Row) error {
+	t, s, err := w.prepare(definition, row)
+	if err != nil {
+		return err
+	}
+	if t.plain() && s.current == nil {
+		s.stored, s.current = unread, unread
+	}
+	before, err := w.know(s, absent)
+	if err != nil {
+		return err
+	}
+	w.intend(intent{table: t, row: row, upsert: true})
+	if w.observe(s); !before.exists() {
+		return w.replace(nil, s, row, nil)
+	}
+	return w.rewrite(s, s, row, nil)
+}
+
+// Blind reports whether Upsert reads nothing on the table.
+func (w *Writer) Blind(definition *schema.Table) bool {
+	t, err := w.tx.table(definition)
+	return err == nil && t.plain()
+}
+
+func (w *Writer) prepare(definition *schema.Table, row value.Row) (*table, *slot, error) {
+	t, err := w.tx.table(definition)
+	if err != nil {
+		return nil, nil, err
+	}
+	if w.Assume && !w.tx.explicit && t.refersToItself() && len(w.steps) > 0 {
+		return nil, nil, errLookFirst
+	}
+	if err := w.complete(t, row, nil); err != nil {
+		return nil, nil, err
+	}
+	s, err := w.slotOf(t, row)
+	return t, s, err
+}
+
+func (w *Writer) clash(t *table, s *slot, row value.Row) (*Clash, error) {
+	before, err := w.know(s, absent)
+	if err != nil {
+		return nil, err
+	}
+	if w.observe(s); before.exists() {
+		return &Clash{t.Primary, w.duplicate(t, t.Primary, row), s}, nil
+	}
+	for _, index := range t.uniques {
+		owner, err := w.ownerOfValue(t, index, row)
+		if err != nil {
+			return nil, err
+		}
+		if owner != nil {
+			return &Clash{index, w.duplicate(t, index, row), owner}, nil
+		}
+	}
+	return nil, nil
+}
+
+// Existing takes hold of the row that an insert clashed with.
+func (w *Writer) Existing(clash *Clash) (Held, error) {
+	s := clash.slot
+	current, err := w.know(s, nil)
+	if err != nil {
+		return Held{}, err
+	}
+	if clash.Index != s.table.Primary {
+		// The guard was read first, and its row may have moved on since.
+		if guard := w.guardOf(s, clash.Index); guard == nil || guard.current == nil || !s.table.ownerOf(guard.current.item).Equal(s.Key) {
+			return Held{}, &refusal{items: map[*slot]attr.Item{s: nil}}
+		}
+	}
+	w.observe(s)
+	return Held{s, current.row}, nil
+}
+
+// Update gives a row new values, and reports whether any differs. Assigned
+// lists the columns that the statement set.
+func (w *Writer) Update(held Held, row value.Row, assigned []int) (bool, error) {
+	s, t := held.slot, held.slot.table
+	if err := w.complete(t, row, s.current); err != nil {
+		return false, err
+	}
+	w.intend(intent{table: t, old: held.Row(), row: row, assigned: assigned})
+	if w.subject = s; sameValues(row, held.Row()) {
+		return false, nil
+	}
+	return true, w.update(s, row)
+}
+
+// update writes a completed row in place of the one in a slot.
+func (w *Writer) update(from *slot, row value.Row) error {
+	t, to := from.table, from
+	if !sameParts(t.Primary.Parts, row, from.current.row) {
+		var err error
+		if to, err = w.slotOf(t, row); err != nil {
+			return err
+		}
+	}
+	return w.rewrite(from, to, row, from.current.item)
+}
+
+// rewrite replaces a row, and has its children follow any key that changes.
+func (w *Writer) rewrite(from, to *slot, row value.Row, keep attr.Item) error {
+	old := from.current.row
+	if err := w.restrictUpdate(from, row); err != nil {
+		return err
+	}
+	if to != from {
+		taken, err := w.know(to, absent)
+		if err != nil {
+			return err
+		}
+		if w.observe(to); taken.exists() {
+			return w.duplicate(to.table, to.table.Primary, row)
+		}
+	}
+	if err := w.replace(from, to, row, keep); err != nil {
+		return err
+	}
+	return w.cascadeUpdate(from, old, row)
+}
+
+// Delete removes a row, and reports whether it was still there.
+func (w *Writer) Delete(held Held) (bool, error) {
+	if w.subject = held.slot; held.Row() == nil {
+		return false, nil
+	}
+	w.intend(intent{table: held.slot.table, old: held.Row()})
+	err := w.remove(held.slot)
+	// What follows in this step may stand in for the row.
+	w.cascade.whole = true
+	return true, err
+}
+
+// replace is the one way in which a row changes. It takes the row out of from,
+// puts one into to, and moves their guards and references along. Either slot
+// may be nil. The new item keeps the attributes of keep that are not ours.
+func (w *Writer) replace(from, to *slot, row value.Row, keep attr.Item) error {
+	var old, next holder
+	if from != nil {
+		old = holder{from, from.current.row, epochOf(from.current.item)}
+		if old.epoch > from.table.Epoch {
+			return ErrStale
+		}
+		if from != to {
+			w.tx.record(from, absent, nil)
+		}
+	}
+	if to != nil {
+		next = holder{to, row, to.table.Epoch}
+		item, err := to.table.encode(row, keep)
+		if err != nil {
+			return err
+		}
+		if err := w.spend(item); err != nil {
+			return err
+		}
+		w.tx.record(to, &image{item: item, row: row}, nil)
+	}
+	if err := w.moveGuards(old, next); err != nil {
+		return err
+	}
+	if err := w.moveReferences(old, next); err != nil {
+		return err
+	}
+	return w.tx.checkItems()
+}
+
+// holder is a row as its constraints see it. The zero holder holds nothing.
+type holder struct {
+	slot  *slot
+	row   value.Row
+	epoch uint32
+}
+
+func tableOf(a, b holder) *table {
+	if a.slot != nil {
+		return a.slot.table
+	}
+	return b.slot.table
+}
+
+func (t *table) encode(row value.Row, keep attr.Item) (attr.Item, error) {
+	item, err := t.layout.Encode(row)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range keep {
+		if !t.layout.Owns(a.Name) && !strings.HasPrefix(a.Name, codec.VersionAttribute) && a.Name != codec.EpochAttribute {
+			item = append(item, a)
+		}
+	}
+	item = append(item, attr.Attribute{Name: codec.VersionAttribute, Value: newVersion()})
+	if t.Epoch > 0 {
+		item = append(item, attr.Attribute{Name: codec.EpochAttribute, Value: attr.N(strconv.FormatUint(uint64(t.Epoch), 10))})
+	}
+	if size := item.Size() + historySize; size > attr.MaxItemSize {
+		return nil, sqlerr.RowTooLarge.New("Row size too large: a row of '%s' takes %d bytes, and DynamoDB's limit is %d (400 KB)", t.Name, size, attr.MaxItemSize)
+	}
+	return item, nil
+}
+
+// complete computes a row's generated columns and holds it to the table's CHECKs.
+func (w *Writer) complete(t *table, row value.Row, old *image) error {
+	if err := w.compute(t, row, old); err != nil {
+		return err
+	}
+	for _, c := range t.checks {
+		v, err := c.condition.Eval(w.Env, row)
+		if err != nil {
+			return err
+		}
+		if holds, err := expr.Holds(expr.Constant(v), w.Env, nil); err != nil {
+			return err
+		} else if !holds && !v.IsNull() {
+			return sqlerr.CheckViolated.New("Check constraint '%s' is violated.", c.name)
+		}
+	}
+	return nil
+}
+
+func (w *Writer) compute(t *table, row value.Row, old *image) error {
+	for _, computed := range t.computed {
+		c := t.Columns[computed.position]
+		if computed.once && old != nil && c.Covers(epochOf(old.item)) {
+			continue
+		}
+		v, err := computed.value.Eval(w.Env, row)
+		if err != nil {
+			return err
+		}
+		if row[computed.position], err = w.Convert(c, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sameValue(a, b sqltypes.Value) bool {
+	return a.IsNull() == b.IsNull() && bytes.Equal(a.Raw(), b.Raw())
+}
+
+func sameValues(a, b value.Row) bool { return slices.EqualFunc(a, b, sameValue) }
+
+func sameParts(parts []schema.KeyPart, a, b value.Row) bool {
+	return !slices.ContainsFunc(parts, func(p schema.KeyPart) bool { return !sameValue(a[p.Column], b[p.Column]) })
+}
+
+func sameColumns(columns []int, a, b value.Row) bool {
+	return !slices.ContainsFunc(columns, func(i int) bool { return !sameValue(a[i], b[i]) })
+}

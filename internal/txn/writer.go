@@ -1,0 +1,173 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Writer changes rows in a transaction's buffer, and holds them to their
+// constraints. It serves one attempt at one statement. It keeps the rows that
+// it is given, and fills in their generated columns.
+type Writer struct {
+	*Statement
+	ctx      context.Context //nolint:containedctx // It lives as long as the attempt does.
+	tx       *Tx
+	progress *progress
+
+	steps []step
+	// cuts are the positions in the journal at which every constraint holds.
+	cuts    []int
+	cascade cascade
+	// subject is the row that the current step was asked to change.
+	subject *slot
+	memory  int64
+}
+
+// errLookFirst abandons an attempt whose assumptions would contradict each other.
+var errLookFirst = errors.New("txn: the statement must read before it writes")
+
+// know returns what an item now holds. If the statement may assume, and guess is
+// not nil, it takes the guess and leaves the commit to verify it.
+func (w *Writer) know(s *slot, guess *image) (*image, error) {
+	switch {
+	case s.current != nil:
+	case w.assumes(s) && s.dependants > 0:
+		return nil, errLookFirst
+	case w.assumes(s) && guess != nil:
+		s.stored, s.current = guess, guess
+	default:
+		if err := w.load([]*slot{s}); err != nil {
+			return nil, err
+		}
+	}
+	return s.current, nil
+}
+
+func (w *Writer) assumes(s *slot) bool {
+	_, refused := w.tx.learned[s.id]
+	return w.Assume && !w.tx.explicit && !refused
+}
+
+// load reads the items that are not known yet, side by side.
+func (w *Writer) load(slots []*slot) error {
+	var homes []string
+	wanted := map[string][]*slot{}
+	for _, s := range slots {
+		if s.stored == nil {
+			if wanted[s.Table] == nil {
+				homes = append(homes, s.Table)
+			}
+			wanted[s.Table] = append(wanted[s.Table], s)
+		}
+	}
+	m, items := w.tx.manager, make([][]attr.Item, len(homes))
+	err := m.store.Parallel(w.ctx, len(homes), func(i int) (err error) {
+		keys := make([]attr.Item, len(wanted[homes[i]]))
+		for n, s := range wanted[homes[i]] {
+			keys[n] = s.Key
+		}
+		items[i], err = m.getEach(w.ctx, store.Source{Table: homes[i]}, keys, w.tx.learned)
+		return m.unlessStale(w.ctx, err, wanted[homes[i]][0].table.Table)
+	})
+	for i := 0; i < len(homes) && err == nil; i++ {
+		for n := 0; n < len(items[i]) && err == nil; n++ {
+			err = w.fill(wanted[homes[i]][n], items[i][n])
+		}
+	}
+	return err
+}
+
+func (w *Writer) fill(s *slot, item attr.Item) (err error) {
+	content := &image{item: item}
+	if s.kind == rowItem && item != nil {
+		if content.row, err = s.table.layout.Decode(item, nil); err != nil {
+			return err
+		}
+	}
+	if s.stored = content; s.kind != countItem {
+		s.current = content
+	}
+	return w.spend(item)
+}
+
+// spend accounts for the memory that an item takes, with its row and its slot.
+func (w *Writer) spend(item attr.Item) error {
+	const perItem, perAttribute = 256, 104
+	w.memory += int64(perItem + perAttribute*len(item) + item.Size())
+	if w.MemoryBudget > 0 && w.memory > w.MemoryBudget {
+		return sqlerr.OutOfMemory.New("The rows that the statement changes take more than monosql_memory_budget, %d bytes; "+
+			"nothing more was written: change fewer rows at a time, or raise it", w.MemoryBudget)
+	}
+	return nil
+}
+
+// observe makes the commit verify an item that decided what a statement did.
+func (w *Writer) observe(s *slot) {
+	if w.tx.explicit && w.tx.options.Isolation != ReadCommitted && s.stored != unread {
+		w.tx.track(s)
+	}
+}
+
+func (w *Writer) slotOf(t *table, row value.Row) (*slot, error) {
+	key, err := t.layout.Key(row)
+	if err != nil {
+		return nil, err
+	}
+	return w.tx.slot(t, rowItem, store.Location{Table: t.Physical, Key: key}), nil
+}
+
+// Held is a row that a statement may update or delete.
+type Held struct {
+	slot *slot
+	// seen is the row as the statement read it.
+	seen value.Row
+}
+
+// Row returns the row as it now stands, or nil if the statement has deleted it.
+func (h Held) Row() value.Row { return h.slot.current.row }
+
+// Hold takes hold of a row that a ForWrite read has returned. It reports false
+// if the statement holds the row already. Settle must follow before any write.
+func (w *Writer) Hold(definition *schema.Table, row value.Row) (held Held, first bool, err error) {
+	t, err := w.tx.table(definition)
+	if err != nil {
+		return Held{}, false, err
+	}
+	s, err := w.slotOf(t, row)
+	if err != nil {
+		return Held{}, false, err
+	}
+	if s.current == nil {
+		s.stored = w.tx.candidates.get(s.id)
+		s.current = s.stored
+	}
+	if first, s.held = !s.held, true; first && s.current != nil {
+		err = w.spend(s.current.item)
+	}
+	return Held{s, row}, first, err
+}
+
+// Settle reads again the held rows that were read too long ago to be remembered.
+func (w *Writer) Settle(rows []Held) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(h Held) bool { return h.slot.current != nil })
+	slots := make([]*slot, len(rows))
+	for i, h := range rows {
+		slots[i] = h.slot
+	}
+	if err := w.load(slots); err != nil {
+		return err
+	}
+	for _, h := range rows {
+		if !sameValues(h.seen, h.Row()) {
+			return &refusal{items: map[*slot]attr.Item{h.slot: nil}}
+		}
+	}
+	return nil
+}
