@@ -28,8 +28,8 @@ type Job struct {
 	Resume []byte
 	// Checkpoint, if set, is called after each page, with the number of rows that this run has passed.
 	Checkpoint func(ctx context.Context, resume []byte, rows int64) error
-	// AllowOrphans has Backfill count children without looking for their parents.
-	AllowOrphans bool
+	// SkipParents has Backfill count children without looking for their parents.
+	SkipParents bool
 }
 
 // walk calls each with every page of a table's items.
@@ -82,11 +82,11 @@ func (m *Manager) Verify(ctx context.Context, definition *schema.Table, job Job,
 // computed columns, derived keys, guards and counts. It fails on the first row
 // that breaks a constraint.
 func (m *Manager) Backfill(ctx context.Context, definition *schema.Table, job Job) error {
-	return m.rewriteAll(ctx, definition, job, !job.AllowOrphans, func(w *Writer, rows []*slot) error {
+	return m.rewriteAll(ctx, definition, job, !job.SkipParents, func(w *Writer, rows []*slot) error {
 		rows = slices.DeleteFunc(rows, func(s *slot) bool { return epochOf(s.current.item) >= s.table.Epoch })
 		var needs []*slot
 		for _, s := range rows {
-			if row := slices.Clone(s.current.row); w.compute(s.table, row, s.current) == nil {
+			if row := slices.Clone(s.current.row); w.compute(s.table, row) == nil {
 				needs = w.appendNeeds(needs, s.table, row, nil)
 			}
 		}
@@ -102,14 +102,16 @@ func (m *Manager) Backfill(ctx context.Context, definition *schema.Table, job Jo
 func (w *Writer) refresh(s *slot) error {
 	old, start := s.current, len(w.tx.journal)
 	row := slices.Clone(old.row)
-	if err := w.complete(s.table, row, old); err != nil {
+	if err := w.complete(s.table, row); err != nil {
 		return err
 	}
 	w.subject = s
 	if err := w.update(s, row); err != nil {
 		return err
 	}
-	differs := func(a attr.Attribute) bool { return s.table.layout.Owns(a.Name) && !a.Value.Equal(old.item.Get(a.Name)) }
+	differs := func(a attr.Attribute) bool {
+		return s.table.layout.Owns(a.Name) && !a.Value.Equal(old.item.Get(a.Name))
+	}
 	if len(w.tx.journal) == start+1 && !slices.ContainsFunc(s.current.item, differs) {
 		w.tx.undo(start)
 	}
@@ -195,7 +197,7 @@ func ownStatement(ctx context.Context) Statement {
 		Env: &expr.Env{Context: ctx, Now: time.Now(), Strict: true},
 		Convert: func(c *schema.Column, v sqltypes.Value) (sqltypes.Value, error) {
 			if v.IsNull() && !c.Type.Nullable {
-				return v, sqlerr.NullValue.New("Column '%s' cannot be null", c.Name)
+				return v, errInvalidNull.New("Invalid use of NULL value")
 			}
 			return value.Assign(c.Type, v, value.Site{Column: c.Name, Row: 1, AllowZeroDates: true})
 		},

@@ -57,9 +57,9 @@ type slot struct {
 
 	// key is a count's foreign key, parentKey the values that it counts the
 	// references to, and children the rows that it may be counting.
-	key      *schema.ForeignKey
+	key       *schema.ForeignKey
 	parentKey value.Row
-	children []*slot
+	children  []*slot
 }
 
 // commits reports whether the item takes one of a transaction's places.

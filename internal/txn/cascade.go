@@ -186,7 +186,7 @@ func (w *Writer) redirect(fk *schema.ForeignKey, child *slot, values value.Row) 
 			return hasChildren(fk)
 		}
 	}
-	if err := w.complete(t, row, child.current); err != nil {
+	if err := w.complete(t, row); err != nil {
 		return err
 	}
 	return w.update(child, row)

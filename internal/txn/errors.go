@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	errIDsExhausted = sqlerr.Code{Number: 1467, State: "HY000"}
+	errInvalidNull    = sqlerr.Code{Number: 1138, State: "22004"}
+	errIDsExhausted   = sqlerr.Code{Number: 1467, State: "HY000"}
 	errCascadeTooDeep = sqlerr.Code{Number: 3008, State: "HY000"}
 )
 

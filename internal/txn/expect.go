@@ -19,7 +19,7 @@ func (w *Writer) Expect(definition *schema.Table, rows []value.Row, keys bool) e
 	for _, row := range rows[:w.reach(len(rows))] {
 		if len(t.computed) > 0 {
 			// A fault in the row is reported when its turn comes.
-			if row = slices.Clone(row); w.compute(t, row, nil) != nil {
+			if row = slices.Clone(row); w.compute(t, row) != nil {
 				break
 			}
 		}

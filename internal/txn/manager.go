@@ -15,6 +15,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/store"
 )
 
@@ -53,7 +54,7 @@ type Manager struct {
 	definitions Definitions
 	config      Config
 
-	tables   *lru.Cache[*schema.Table, *table]
+	tables   *lru.Cache[string, *table]
 	counters *lru.Cache[counterID, *counter]
 	// counts notes which reference counts need no look at their parent.
 	counts *lru.Cache[string, countNote]
@@ -68,7 +69,7 @@ func NewManager(s *store.Store, definitions Definitions, config Config) *Manager
 	config.BackfillRate = cmp.Or(config.BackfillRate, 2000)
 	return &Manager{
 		store: s, definitions: definitions, config: config,
-		tables:   newCache[*schema.Table, *table](rememberedTables),
+		tables:   newCache[string, *table](rememberedTables),
 		counters: newCache[counterID, *counter](rememberedTables),
 		counts:   newCache[string, countNote](rememberedCounts),
 		segments: newCache[string, int](rememberedTables),
@@ -85,10 +86,10 @@ func (m *Manager) permit(tables []*schema.Table) store.Permit {
 	return func(ctx context.Context) (func(), error) { return m.definitions.Confirm(ctx, tables, false) }
 }
 
-// unlessStale replaces the error for a missing DynamoDB table with ErrStale if
-// the catalog explains it.
+// unlessStale replaces the error for a missing table or a damaged item with
+// ErrStale if the catalog explains it.
 func (m *Manager) unlessStale(ctx context.Context, err error, tables ...*schema.Table) error {
-	if !errors.Is(err, store.ErrNoTable) {
+	if !errors.Is(err, store.ErrNoTable) && !sqlerr.DamagedItem.Matches(err) {
 		return err
 	}
 	release, stale := m.definitions.Confirm(ctx, tables, true)

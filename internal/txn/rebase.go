@@ -37,9 +37,9 @@ func (tx *Tx) rebase(ctx context.Context) error {
 	var rows []*slot
 	for _, i := range intents {
 		if i.old == nil {
- continue
-}
-if s, err := w.slotOf(i.table, i.old); err == nil {
+			continue
+		}
+		if s, err := w.slotOf(i.table, i.old); err == nil {
 			rows = append(rows, s)
 		}
 	}

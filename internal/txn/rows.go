@@ -77,7 +77,7 @@ func (w *Writer) prepare(definition *schema.Table, row value.Row) (*table, *slot
 	if w.Assume && !w.tx.explicit && t.refersToItself() && len(w.steps) > 0 {
 		return nil, nil, errLookFirst
 	}
-	if err := w.complete(t, row, nil); err != nil {
+	if err := w.complete(t, row); err != nil {
 		return nil, nil, err
 	}
 	s, err := w.slotOf(t, row)
@@ -125,7 +125,7 @@ func (w *Writer) Existing(clash *Clash) (Held, error) {
 // lists the columns that the statement set.
 func (w *Writer) Update(held Held, row value.Row, assigned []int) (bool, error) {
 	s, t := held.slot, held.slot.table
-	if err := w.complete(t, row, s.current); err != nil {
+	if err := w.complete(t, row); err != nil {
 		return false, err
 	}
 	w.intend(intent{table: t, old: held.Row(), row: row, assigned: assigned})
@@ -249,8 +249,8 @@ func (t *table) encode(row value.Row, keep attr.Item) (attr.Item, error) {
 }
 
 // complete computes a row's generated columns and holds it to the table's CHECKs.
-func (w *Writer) complete(t *table, row value.Row, old *image) error {
-	if err := w.compute(t, row, old); err != nil {
+func (w *Writer) complete(t *table, row value.Row) error {
+	if err := w.compute(t, row); err != nil {
 		return err
 	}
 	for _, c := range t.checks {
@@ -267,18 +267,19 @@ func (w *Writer) complete(t *table, row value.Row, old *image) error {
 	return nil
 }
 
-func (w *Writer) compute(t *table, row value.Row, old *image) error {
+func (w *Writer) compute(t *table, row value.Row) error {
 	for _, computed := range t.computed {
 		c := t.Columns[computed.position]
-		if computed.once && old != nil && c.Covers(epochOf(old.item)) {
-			continue
-		}
 		v, err := computed.value.Eval(w.Env, row)
-		if err != nil {
+		if err == nil {
+			v, err = w.Convert(c, v)
+		}
+		if err != nil && c.State != schema.Leaving {
 			return err
 		}
-		if row[computed.position], err = w.Convert(c, v); err != nil {
-			return err
+		// A column on its way out must not refuse what its successor holds.
+		if row[computed.position] = v; err != nil && v.IsNull() && !c.Type.Nullable {
+			row[computed.position] = c.Type.Zero()
 		}
 	}
 	return nil

@@ -38,8 +38,6 @@ type table struct {
 type computedColumn struct {
 	position int
 	value    expr.Expr
-	// once is set for a default that a schema change gives to older rows.
-	once bool
 }
 
 type check struct {
@@ -51,7 +49,7 @@ type check struct {
 type globalIndex struct{ name, partition, sort string }
 
 func (m *Manager) table(definition *schema.Table) (*table, error) {
-	if t, ok := m.tables.Get(definition); ok {
+	if t, ok := m.tables.Get(definition.Physical); ok && t.Table == definition {
 		return t, nil
 	}
 	t := &table{
@@ -62,7 +60,7 @@ func (m *Manager) table(definition *schema.Table) (*table, error) {
 	if err := t.compileRules(); err != nil {
 		return nil, err
 	}
-	m.tables.Add(definition, t)
+	m.tables.Add(definition.Physical, t)
 	return t, nil
 }
 
@@ -100,9 +98,8 @@ func (t *table) compileRules() (err error) {
 			column.value = expr.Column(t.ColumnWithID(c.ConvertedFrom.ID), c.ConvertedFrom.Type)
 		case c.Generated != "":
 			column.value, err = t.compile(c.Generated)
-		case c.State == schema.Building && c.Default != "":
-			column.value, err = t.compile(c.Default)
-			column.once = true
+		case c.State == schema.Building:
+			column.value = expr.Column(i, c.Type)
 		default:
 			continue
 		}

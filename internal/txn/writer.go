@@ -88,7 +88,7 @@ func (w *Writer) fill(s *slot, item attr.Item) (err error) {
 	content := &image{item: item}
 	if s.kind == rowItem && item != nil {
 		if content.row, err = s.table.layout.Decode(item, nil); err != nil {
-			return err
+			return w.tx.manager.unlessStale(w.ctx, err, s.table.Table)
 		}
 	}
 	if s.stored = content; s.kind != countItem {
