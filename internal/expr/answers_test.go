@@ -31,6 +31,9 @@ var (
 // arrow stands between an expression and its answer: a type and a value, or an error's number.
 const arrow = "  => "
 
+// inStrictWrite follows a value that a write in strict mode refuses to compute.
+const inStrictWrite = ", but in a write "
+
 const (
 	caseless = 255 // utf8mb4_0900_ai_ci
 	latin1   = 8
@@ -138,7 +141,11 @@ func ourAnswer(source string) string {
 	if sqltypes.IsUnsigned(t.Kind) && t.Kind != sqltypes.Year {
 		name = "UNSIGNED " + name
 	}
-	return answer(name, sql.NullString{String: v.RawStr(), Valid: !v.IsNull()})
+	result := answer(name, sql.NullString{String: v.RawStr(), Valid: !v.IsNull()})
+	if _, err := compiled.Eval(&expr.Env{Now: time.Now(), Strict: true}, fixtureRow()); err != nil {
+		return result + inStrictWrite + failure(err)
+	}
+	return result
 }
 
 func failure(err error) string {
@@ -195,7 +202,10 @@ func recordAnswers(t *testing.T, path string, lines []string) {
 		}
 		columns = append(columns, fmt.Sprintf("%s DEFAULT ('%s')", definition, column.value))
 	}
-	for _, statement := range []string{"CREATE TABLE fixture (" + strings.Join(columns, ", ") + ")", "INSERT INTO fixture VALUES ()"} {
+	for _, statement := range []string{
+		"CREATE TABLE fixture (" + strings.Join(columns, ", ") + ")", "INSERT INTO fixture VALUES ()",
+		"CREATE TEMPORARY TABLE sink (v LONGBLOB)",
+	} {
 		if _, err := db.ExecContext(t.Context(), statement); err != nil {
 			t.Fatal(err)
 		}
@@ -227,8 +237,12 @@ func theirAnswer(t *testing.T, conn *sql.Conn, source string) string {
 	if err == nil && rows.Next() {
 		err = rows.Scan(&v)
 	}
-	if err = cmp.Or(err, rows.Err()); err != nil {
+	if err = cmp.Or(err, rows.Close(), rows.Err()); err != nil {
 		return failure(err)
 	}
-	return answer(types[0].DatabaseTypeName(), v)
+	result := answer(types[0].DatabaseTypeName(), v)
+	if _, err := conn.ExecContext(t.Context(), "INSERT INTO sink SELECT "+source+" FROM fixture"); err != nil {
+		return result + inStrictWrite + failure(err)
+	}
+	return result
 }

@@ -210,7 +210,8 @@ func (n *node) text(collation collations.ID) *node {
 	return n.convert(t, func(env *Env, v sqltypes.Value) (sqltypes.Value, error) {
 		raw, ok := recode(v.Raw())
 		if !ok {
-			return env.null(invalidCharacters(collation, v.Raw()))
+			env.note(invalidCharacters(collation, v.Raw()))
+			return sqltypes.NULL, nil
 		}
 		return sqltypes.MakeTrusted(t.Kind, raw), nil
 	})

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"vitess.io/vitess/go/mysql/collations"
-	"vitess.io/vitess/go/mysql/collations/colldata"
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -339,19 +338,25 @@ func appendFields(fields []sqlparser.Expr, e sqlparser.Expr) []sqlparser.Expr {
 	return fields
 }
 
-func (c *compiler) between(e *sqlparser.BetweenExpr) (*node, error) {
-	operands, err := c.compileAll(e.Left, e.From, e.To)
-	if err != nil {
-		return nil, err
-	}
+// withoutJSON reads documents as numbers or as their text, for the operators that do not know JSON.
+func withoutJSON(operands ...*node) []*node {
+	numeric := slices.ContainsFunc(operands, is(isNumber))
 	for i, operand := range operands {
-		// BETWEEN knows no JSON, and reads it as a number or as its text.
-		if operand.kind() == sqltypes.TypeJSON && slices.ContainsFunc(operands, is(isNumber)) {
+		if operand.kind() == sqltypes.TypeJSON && numeric {
 			operands[i] = operand.double()
 		} else if operand.kind() == sqltypes.TypeJSON {
 			operands[i] = operand.text(jsonCollation)
 		}
 	}
+	return operands
+}
+
+func (c *compiler) between(e *sqlparser.BetweenExpr) (*node, error) {
+	operands, err := c.compileAll(e.Left, e.From, e.To)
+	if err != nil {
+		return nil, err
+	}
+	operands = withoutJSON(operands...)
 	t, err := c.comparisonType("between", operands...)
 	if err != nil {
 		return nil, err
@@ -377,65 +382,4 @@ func (c *compiler) between(e *sqlparser.BetweenExpr) (*node, error) {
 		}
 		return result.negatedIf(!e.IsBetween), nil
 	}), nil
-}
-
-func (c *compiler) like(e *sqlparser.ComparisonExpr) (*node, error) {
-	operands, err := c.compileAll(e.Left, e.Right)
-	if err != nil {
-		return nil, err
-	}
-	escape, err := c.likeEscape(e.Escape)
-	if err != nil {
-		return nil, err
-	}
-	merged, err := c.mergeCollations("like", operands, true)
-	if err != nil {
-		return nil, err
-	}
-	collation := colldata.Lookup(merged.Collation)
-	subject, pattern := operands[0].coerced(merged.Collation), operands[1].coerced(merged.Collation)
-	n := condition(subject, pattern)
-	n.varies = max(n.varies, escape.varies)
-	n.eval = binary(subject, pattern, func(env *Env, text, pattern sqltypes.Value) (sqltypes.Value, error) {
-		m := env.memo(n)
-		if m.like == nil || m.pattern != pattern.RawStr() {
-			v, err := escape.eval(env, nil)
-			if err != nil {
-				return v, err
-			}
-			if m.like, err = wildcard(collation, pattern, v); err != nil {
-				return v, err
-			}
-			m.pattern = pattern.RawStr()
-		}
-		matched := m.like.Match(encode(text.Raw(), collation.Charset()))
-		return truthOf(matched).negatedIf(e.Operator == sqlparser.NotLikeOp).value(), nil
-	})
-	return n.settle(), nil
-}
-
-func (c *compiler) likeEscape(e sqlparser.Expr) (*node, error) {
-	if e == nil {
-		return literal(sqltypes.NULL, c.Collation), nil
-	}
-	n, err := c.compile(e)
-	if err == nil && !n.constant() {
-		err = wrongArguments("ESCAPE")
-	}
-	return n, err
-}
-
-// wildcard compiles a pattern of LIKE. A NULL escape means the backslash.
-func wildcard(collation colldata.Collation, pattern, escape sqltypes.Value) (colldata.WildcardPattern, error) {
-	const noEscape = -1
-	character := '\\'
-	switch characters := bytes.Runes(escape.Raw()); {
-	case len(characters) > 1:
-		return nil, wrongArguments("ESCAPE")
-	case len(characters) == 1:
-		character = characters[0]
-	case !escape.IsNull():
-		character = noEscape
-	}
-	return collation.Wildcard(encode(pattern.Raw(), collation.Charset()), '_', '%', character), nil
 }

@@ -115,7 +115,8 @@ func (c *compiler) firstEqual(subject *node, candidates []*node) (chooser, error
 	pairs := make([]pair, len(candidates))
 	for i, candidate := range candidates {
 		var err error
-		if pairs[i], err = c.pair("case", subject, candidate); err != nil {
+		operands := withoutJSON(subject, candidate)
+		if pairs[i], err = c.pair("case", operands[0], operands[1]); err != nil {
 			return nil, err
 		}
 	}

@@ -169,7 +169,8 @@ func (n *node) floatOf(env *Env, v sqltypes.Value) (float64, error) {
 	if math.IsInf(f, 0) {
 		f, length = math.Copysign(math.MaxFloat64, f), 0
 	}
-	if length < len(text) {
+	// MySQL reads a stored TEXT or binary string without a word.
+	if quiet := n.column && (isLong(n.kind()) || isBinary(n.kind())); length < len(text) && !quiet {
 		return f, env.warn(truncated("DOUBLE", v))
 	}
 	return f, nil

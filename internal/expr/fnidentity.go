@@ -66,7 +66,8 @@ var sha2Lengths = map[int]crypto.Hash{0: crypto.SHA256, 224: crypto.SHA224, 256:
 func sha2(in inputs) (sqltypes.Value, error) {
 	algorithm, ok := sha2Lengths[in.int(1)]
 	if !ok {
-		return in.null(errParameters.New("Incorrect parameters in the call to native function 'sha2'"))
+		in.note(errParameters.New("Incorrect parameters in the call to native function 'sha2'"))
+		return sqltypes.NULL, nil
 	}
 	return digest(algorithm)(in)
 }

@@ -246,7 +246,7 @@ func buildAddTime(sign time.Duration) func(*call) (*node, error) {
 				return in.spelled(m, sqltypes.Time)
 			}
 			if m, ok = atMicros(m.micros()); !ok || !m.complete() {
-				return sqltypes.NULL, nil
+				return in.null(dateOverflow())
 			}
 			return in.spelled(m, sqltypes.Datetime)
 		}), nil

@@ -278,7 +278,7 @@ func jsonSearch(in inputs) (sqltypes.Value, error) {
 		return sqltypes.NULL, err
 	}
 	doc := in.document(0)
-	s := jsonSearcher{within: map[*json.Value]bool{doc: !in.has(escapeAt + 1)}}
+	s := jsonSearcher{taken: map[*json.Value]bool{}}
 	if s.pattern, err = wildcard(colldata.Lookup(jsonCollation), in.args[2], escape); err != nil {
 		return sqltypes.NULL, err
 	}
@@ -287,25 +287,34 @@ func jsonSearch(in inputs) (sqltypes.Value, error) {
 		if err != nil {
 			return sqltypes.NULL, err
 		}
-		for _, root := range path.find(doc) {
-			s.within[root] = true
-		}
+		s.search(doc, path)
 	}
-	s.visit(doc, []byte("$"), false)
+	if !in.has(escapeAt + 1) {
+		s.search(doc, nil)
+	}
 	return oneOrArray(s.found, every && len(s.found) > 1)
 }
 
 // jsonSearcher collects the paths of the strings that match a pattern.
 type jsonSearcher struct {
 	pattern colldata.WildcardPattern
-	within  map[*json.Value]bool
-	found   []*json.Value
+	// within holds the values to look in, and taken the strings that are found already.
+	within, taken map[*json.Value]bool
+	found         []*json.Value
+}
+
+func (s *jsonSearcher) search(doc *json.Value, path jsonPath) {
+	s.within = map[*json.Value]bool{}
+	for _, root := range path.find(doc) {
+		s.within[root] = true
+	}
+	s.visit(doc, []byte("$"), false)
 }
 
 func (s *jsonSearcher) visit(doc *json.Value, path []byte, inside bool) {
 	inside = inside || s.within[doc]
-	if text, ok := doc.StringBytes(); ok && inside && s.pattern.Match(text) {
-		s.found = append(s.found, json.NewString(string(path)))
+	if text, ok := doc.StringBytes(); ok && inside && !s.taken[doc] && s.pattern.Match(text) {
+		s.found, s.taken[doc] = append(s.found, json.NewString(string(path))), true
 	}
 	cells, _ := doc.Array()
 	for i, cell := range cells {

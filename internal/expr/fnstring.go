@@ -213,8 +213,8 @@ func exportSet(in inputs) (sqltypes.Value, error) {
 
 func insert(in inputs) (sqltypes.Value, error) {
 	head, rest := in.characters(0).cut(in.int(1) - 1)
-	// MySQL checks the position against the length in bytes.
-	if in.int(1) < 1 || in.int(1) > in.args[0].Len() {
+	// MySQL appends only to a string that has more bytes than characters.
+	if in.int(1) < 1 || in.int(1) > min(in.args[0].Len(), head.count()+1) {
 		return in.text(in.bytes(0))
 	}
 	var tail characters

@@ -66,7 +66,7 @@ var opaqueTypes = map[sqltypes.Type]int{sqltypes.VarBinary: 15, sqltypes.Bit: 16
 
 // jsonCast is CAST(n AS JSON), which parses a string.
 func (n *node) jsonCast() (*node, error) {
-	if isText(n.kind()) && !hasMembers(n.kind()) {
+	if isText(n.kind()) && !hasMembers(n.kind()) || isBinary(n.kind()) && n.isArgument() {
 		n = n.document("cast_as_json", 1)
 	}
 	return n.jsonScalar().relabel(nullable(jsonType)), nil
@@ -125,15 +125,35 @@ func jsonNumber(env *Env, v sqltypes.Value, target string) (sqltypes.Value, erro
 	case 't', 'f':
 		return truthOf(text[0] == 't').value(), nil
 	case '"':
-		return sqltypes.MakeTrusted(sqltypes.VarChar, unquoted(v)), nil
+		inner := trimBlanks(unquoted(v))
+		var err error
+		if _, length := floatPrefix(inner); length < len(inner) {
+			err = env.warn(invalidJSONCast(target))
+		}
+		return sqltypes.MakeTrusted(sqltypes.VarChar, inner), err
 	case 'n', '[', '{':
-		return intValue(0), env.warn(errJSONCast.New("Invalid JSON value for CAST to %s from column ? at row 1", target))
+		return intValue(0), env.warn(invalidJSONCast(target))
 	default:
 		if bytes.ContainsAny(text, ".e") {
 			return sqltypes.MakeTrusted(sqltypes.Float64, text), nil
 		}
 		return sqltypes.MakeTrusted(sqltypes.Int64, text), nil
 	}
+}
+
+func invalidJSONCast(target string) error {
+	return errJSONCast.New("Invalid JSON value for CAST to %s from column ? at row 1", target)
+}
+
+// jsonTime returns the string that a document is read as a date or time from.
+func (n *node) jsonTime() *node {
+	t := nullable(stringType(jsonCollation, maxLongText))
+	return n.convert(t, func(env *Env, v sqltypes.Value) (sqltypes.Value, error) {
+		if v.Raw()[0] != '"' {
+			return env.null(invalidJSONCast("DATE/TIME/DATETIME/TIMESTAMP"))
+		}
+		return sqltypes.MakeTrusted(t.Kind, unquoted(v)), nil
+	})
 }
 
 // maxJSONDepth is how deep arrays and objects may nest.

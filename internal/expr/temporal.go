@@ -106,7 +106,7 @@ func (n *node) temporalSource() *node {
 	if k := n.kind(); k == sqltypes.Bit || k == sqltypes.Year {
 		return n.number()
 	} else if k == sqltypes.TypeJSON {
-		return n.unquoted()
+		return n.jsonTime()
 	}
 	return n.local()
 }

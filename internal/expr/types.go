@@ -273,7 +273,7 @@ func commonType(nodes []*node) (value.Type, bool) {
 		return value.Type{}, false
 	case slices.ContainsFunc(nodes, is(sqltypes.IsFloat)):
 		t := fixedDoubleType(scale)
-		if all(nodes, is(fitsFloat)) {
+		if fitFloat(nodes) {
 			t.Kind = sqltypes.Float32
 		}
 		return t, true
@@ -285,9 +285,18 @@ func commonType(nodes []*node) (value.Type, bool) {
 	return decimalType(widest(nodes, (*node).wholeDigits), scale), true
 }
 
-// fitsFloat reports whether MySQL merges a kind with FLOAT into FLOAT, as it does even BIGINT.
-func fitsFloat(k sqltypes.Type) bool {
-	return k == sqltypes.Float32 || isInteger(k) && k != sqltypes.Int32 && k != sqltypes.Uint32 && k != sqltypes.Uint64
+// fitFloat reports whether MySQL merges numbers into FLOAT. Even a BIGINT does so, if it comes after one.
+func fitFloat(nodes []*node) bool {
+	first := slices.IndexFunc(nodes, ofKind(sqltypes.Float32))
+	for i, n := range nodes {
+		switch k := n.kind(); {
+		case k == sqltypes.Float32, isInteger(k) && integerRank(k) < integerRank(sqltypes.Int32):
+		case (k == sqltypes.Int64 || k == sqltypes.Uint64) && i > first:
+		default:
+			return false
+		}
+	}
+	return first >= 0
 }
 
 func commonInteger(nodes []*node) (value.Type, bool) {

@@ -1,0 +1,70 @@
+package expr
+
+import (
+	"bytes"
+
+	"vitess.io/vitess/go/mysql/collations/colldata"
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+)
+
+func (c *compiler) like(e *sqlparser.ComparisonExpr) (*node, error) {
+	operands, err := c.compileAll(e.Left, e.Right)
+	if err != nil {
+		return nil, err
+	}
+	escape, err := c.likeEscape(e.Escape)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := c.mergeCollations("like", operands, true)
+	if err != nil {
+		return nil, err
+	}
+	collation := colldata.Lookup(merged.Collation)
+	subject, pattern := operands[0].coerced(merged.Collation), operands[1].coerced(merged.Collation)
+	n := condition(subject, pattern)
+	n.varies = max(n.varies, escape.varies)
+	n.eval = binary(subject, pattern, func(env *Env, text, pattern sqltypes.Value) (sqltypes.Value, error) {
+		m := env.memo(n)
+		if m.like == nil || m.pattern != pattern.RawStr() {
+			v, err := escape.eval(env, nil)
+			if err != nil {
+				return v, err
+			}
+			if m.like, err = wildcard(collation, pattern, v); err != nil {
+				return v, err
+			}
+			m.pattern = pattern.RawStr()
+		}
+		matched := m.like.Match(encode(text.Raw(), collation.Charset()))
+		return truthOf(matched).negatedIf(e.Operator == sqlparser.NotLikeOp).value(), nil
+	})
+	return n.settle(), nil
+}
+
+func (c *compiler) likeEscape(e sqlparser.Expr) (*node, error) {
+	if e == nil {
+		return literal(sqltypes.NULL, c.Collation), nil
+	}
+	n, err := c.compile(e)
+	if err == nil && !n.constant() {
+		err = wrongArguments("ESCAPE")
+	}
+	return n, err
+}
+
+// wildcard compiles a pattern of LIKE. A NULL escape means the backslash.
+func wildcard(collation colldata.Collation, pattern, escape sqltypes.Value) (colldata.WildcardPattern, error) {
+	const noEscape = -1
+	character := '\\'
+	switch characters := bytes.Runes(escape.Raw()); {
+	case len(characters) > 1:
+		return nil, wrongArguments("ESCAPE")
+	case len(characters) == 1:
+		character = characters[0]
+	case !escape.IsNull():
+		character = noEscape
+	}
+	return collation.Wildcard(encode(pattern.Raw(), collation.Charset()), '_', '%', character), nil
+}
