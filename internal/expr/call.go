@@ -241,9 +241,9 @@ func (in inputs) text(text []byte) (sqltypes.Value, error) {
 
 func (in inputs) tooLong() (sqltypes.Value, error) { return in.null(tooLong(in.call.name)) }
 
-// unfit is the complaint about an argument that the function cannot read.
-func (in inputs) unfit(what string, i int) error {
-	return errUnfitValue.New("Incorrect %s value: '%.128s' for function %s", what, in.bytes(i), in.call.name)
+// unfit is the complaint about a first argument that the function cannot read.
+func (in inputs) unfit(what string) error {
+	return errUnfitValue.New("Incorrect %s value: '%.128s' for function %s", what, in.bytes(0), in.call.name)
 }
 
 // truthFrom is the build of a function that is a condition.

@@ -197,6 +197,7 @@ func (n *node) text(collation collations.ID) *node {
 			recode = func(raw []byte) ([]byte, bool) { return encode(raw, from), true }
 		}
 	case from.Name() == "binary":
+		t.Nullable = true
 		recode = func(raw []byte) ([]byte, bool) { return decode(raw, to), charset.Validate(to, raw) }
 	case to.Name() != "utf8mb4":
 		recode = func(raw []byte) ([]byte, bool) {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"vitess.io/vitess/go/mysql/collations"
-	"vitess.io/vitess/go/mysql/decimal"
 	"vitess.io/vitess/go/mysql/fastparse"
 	"vitess.io/vitess/go/sqltypes"
 
@@ -27,7 +26,7 @@ func (n *node) to(t value.Type) *node {
 	case k == sqltypes.Null || t.Kind == sqltypes.Null:
 		return n
 	case isString(t.Kind):
-		return n.text(cmp.Or(t.Collation, collations.CollationBinaryID)).relabel(t)
+		return n.coerced(cmp.Or(t.Collation, collations.CollationBinaryID)).relabel(t)
 	case isTemporal(t.Kind):
 		return n.temporal(t, 0)
 	case t.Kind == sqltypes.Bit:
@@ -314,10 +313,4 @@ func cutDigits(text []byte, most int) (figures, rest []byte) {
 		n++
 	}
 	return text[:n], text[n:]
-}
-
-// floatOfDecimal returns the nearest DOUBLE.
-func floatOfDecimal(d decimal.Decimal) float64 {
-	f, _ := d.Float64()
-	return f
 }

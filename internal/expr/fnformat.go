@@ -37,7 +37,15 @@ func (in inputs) formatted(pattern string) (sqltypes.Value, error) {
 	if pattern == "" {
 		return sqltypes.NULL, nil
 	}
-	m, timeOnly := in.moment(0), in.args[0].Type() == sqltypes.Time
+	m, unanswerable := in.moment(0), ""
+	switch {
+	case in.args[0].Type() == sqltypes.Time:
+		unanswerable = calendarSpecifiers
+	case m.month == 0 && m.year == 0:
+		unanswerable = "MbWaw"
+	case m.month == 0:
+		unanswerable = "Mb"
+	}
 	var text []byte
 	if m.clock < 0 {
 		text = append(text, '-')
@@ -49,9 +57,7 @@ func (in inputs) formatted(pattern string) (sqltypes.Value, error) {
 			continue
 		}
 		i++
-		specifier := pattern[i : i+1]
-		if timeOnly && strings.Contains(calendarSpecifiers, specifier) || m.month == 0 && strings.Contains("Mb", specifier) ||
-			m.month == 0 && m.year == 0 && strings.Contains("Waw", specifier) {
+		if strings.IndexByte(unanswerable, pattern[i]) >= 0 {
 			return sqltypes.NULL, nil
 		}
 		text = m.appendSpecified(text, pattern[i])

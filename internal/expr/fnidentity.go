@@ -110,7 +110,7 @@ func uuidToBin(in inputs) (sqltypes.Value, error) {
 	case in.args[0].IsNull():
 		return sqltypes.NULL, nil
 	case !ok:
-		return sqltypes.NULL, in.unfit("string", 0)
+		return sqltypes.NULL, in.unfit("string")
 	case in.swapsTime():
 		return in.text(slices.Concat(id[6:8], id[4:6], id[:4], id[8:]))
 	default:
@@ -124,7 +124,7 @@ func binToUUID(in inputs) (sqltypes.Value, error) {
 	case in.args[0].IsNull():
 		return sqltypes.NULL, nil
 	case err != nil:
-		return sqltypes.NULL, in.unfit("string", 0)
+		return sqltypes.NULL, in.unfit("string")
 	case in.swapsTime():
 		id = uuid.UUID(slices.Concat(id[4:8], id[2:4], id[:2], id[8:]))
 	}
@@ -139,7 +139,7 @@ func inetAton(in inputs) (sqltypes.Value, error) {
 		last := i == len(parts)-1
 		octet, err := strconv.ParseUint("0"+part, 10, 8)
 		if err != nil || last && part == "" {
-			return in.null(in.unfit("string", 0))
+			return in.null(in.unfit("string"))
 		}
 		if last {
 			i = len(address) - 1
@@ -152,7 +152,7 @@ func inetAton(in inputs) (sqltypes.Value, error) {
 func inetNtoa(in inputs) (sqltypes.Value, error) {
 	n := in.word(0)
 	if n > math.MaxUint32 {
-		return in.null(in.unfit("integer", 0))
+		return in.null(in.unfit("integer"))
 	}
 	return in.text(netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}).AppendTo(nil))
 }
@@ -169,7 +169,7 @@ func parseAddress(text string) netip.Addr {
 func inet6Aton(in inputs) (sqltypes.Value, error) {
 	address := parseAddress(in.args[0].RawStr())
 	if !address.IsValid() {
-		return in.null(in.unfit("string", 0))
+		return in.null(in.unfit("string"))
 	}
 	return in.text(address.AsSlice())
 }
@@ -177,7 +177,7 @@ func inet6Aton(in inputs) (sqltypes.Value, error) {
 func inet6Ntoa(in inputs) (sqltypes.Value, error) {
 	address, ok := netip.AddrFromSlice(in.bytes(0))
 	if !ok || !isBinary(in.args[0].Type()) {
-		return in.null(in.unfit("string", 0))
+		return in.null(in.unfit("string"))
 	}
 	return in.text(address.AppendTo(nil))
 }

@@ -225,7 +225,7 @@ func (c *call) timeOperands() (scale int) {
 	return widest(c.args, (*node).fractionDigits)
 }
 
-func buildAddTime(sign time.Duration) func(*call) (*node, error) {
+func buildAddTime(sign int64) func(*call) (*node, error) {
 	return func(c *call) (*node, error) {
 		t := datetimeType(c.timeOperands())
 		if k := c.args[0].kind(); k == sqltypes.Time {
@@ -242,7 +242,7 @@ func buildAddTime(sign time.Duration) func(*call) (*node, error) {
 			if !ok || err != nil || byDate {
 				return sqltypes.NULL, err
 			}
-			if m.clock += sign * by.clock; !dated {
+			if m.clock += time.Duration(sign * int64(by.clock)); !dated {
 				return in.spelled(m, sqltypes.Time)
 			}
 			if m, ok = atMicros(m.micros()); !ok || !m.complete() {

@@ -32,9 +32,9 @@ var spellingFunctions = map[string]function{
 	"conv":        {takes: ".ii", build: buildConv(func(in inputs) (int, int) { return in.int(1), in.int(2) })},
 	"bin":         {takes: ".", build: buildConv(func(inputs) (int, int) { return 10, 2 })},
 	"oct":         {takes: ".", build: buildConv(func(inputs) (int, int) { return 10, 8 })},
-	"format":      {takes: "ni|u", gives: upTo(2 * maxPrecision), run: format},
+	"format":      {takes: "ni|u", gives: upTo(longestFormat), run: format},
 	"quote":       {takes: "s", nulls: true, gives: quotedType, run: quote},
-	"soundex":     {takes: "s", gives: func(c *call) value.Type { return c.stringOf(max(c.args[0].length(), 4)) }, run: soundex},
+	"soundex":     {takes: "s", gives: func(c *call) value.Type { return c.stringOf(c.args[0].length() + len("A0000")) }, run: soundex},
 
 	"charset":      describing(func(n *node) string { return charsetOf(n.collation(collations.CollationBinaryID)).Name() }),
 	"collation":    describing(func(n *node) string { return value.Collations.LookupName(n.collation(collations.CollationBinaryID)) }),
@@ -102,7 +102,7 @@ func buildHex(c *call) (*node, error) {
 func unhex(in inputs) (sqltypes.Value, error) {
 	raw, err := hex.DecodeString(strings.Repeat("0", in.args[0].Len()%2) + in.args[0].RawStr())
 	if err != nil {
-		return in.null(in.unfit("string", 0))
+		return in.null(in.unfit("string"))
 	}
 	return in.text(raw)
 }
@@ -178,6 +178,9 @@ var separators = map[string][2]string{
 	"ja_jp": {",", "."}, "ko_kr": {",", "."}, "zh_cn": {",", "."}, "zh_tw": {",", "."},
 	"de_de": {".", ","}, "de_ch": {"'", "."}, "es_es": {".", ","}, "fr_fr": {"", ","},
 }
+
+// longestFormat has room for the 309 digits of the greatest DOUBLE, their marks and a fraction.
+const longestFormat = 309*4/3 + len("-.") + maxScale
 
 func format(in inputs) (sqltypes.Value, error) {
 	marks, scale := separators["en_us"], max(0, min(in.int(1), maxScale))

@@ -302,7 +302,8 @@ func substringIndex(in inputs) (sqltypes.Value, error) {
 		skipped = bytes.Count(text, delimiter) + count + 1
 	}
 	rest := text
-	for found := true; skipped > 0; skipped-- {
+	for range skipped {
+		var found bool
 		if _, rest, found = bytes.Cut(rest, delimiter); !found {
 			return in.text(text)
 		}

@@ -24,7 +24,7 @@ func buildStrToDate(c *call) (*node, error) {
 		}
 		switch {
 		case !ok:
-			return in.null(in.unfit("datetime", 0))
+			return in.null(in.unfit("datetime"))
 		case len(bytes.TrimSpace(r.text)) > 0:
 			return m.value(t), in.warn(truncated(strings.ToLower(t.Kind.String()), in.args[0]))
 		}

@@ -70,7 +70,7 @@ func (t Type) fromNumeral(n numeral) sqltypes.Value {
 	case t.Kind == sqltypes.Float32:
 		v = sqltypes.MakeTrusted(t.Kind, v.Raw())
 	}
-	v, _ = Assign(t, v, Site{}) //nolint:errcheck // The caller checks the value itself.
+	v, _ = Assign(t, v, Site{}) // The caller checks the value itself.
 	return v
 }
 

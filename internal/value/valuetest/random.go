@@ -43,7 +43,7 @@ func Random(r *rand.Rand, t value.Type) sqltypes.Value {
 	if t.Nullable && r.IntN(5) == 0 {
 		return sqltypes.NULL
 	}
-	v, _ := value.Assign(t, source(r, t), value.Site{AllowZeroDates: true}) //nolint:errcheck // The adjusted value is an edge of the type.
+	v, _ := value.Assign(t, source(r, t), value.Site{AllowZeroDates: true}) // The adjusted value is an edge of the type.
 	return v
 }
 
