@@ -1,0 +1,108 @@
+// Package catalog keeps the definitions of each database in DynamoDB, caches
+// them under a lease, and carries out schema changes while other processes go
+// on writing. docs/storage-catalog.md specifies what it stores, and
+// docs/schema-changes.md what it promises.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// DefaultLease is how long a process trusts the definitions that it has read.
+const DefaultLease = 5 * time.Second
+
+// Config is how a Catalog works. Its zero value is ready for use.
+type Config struct {
+	// Lease is recorded in each database that this catalog creates, and binds all
+	// its clients. A lock outlives a dead holder by twice the holder's Lease.
+	Lease time.Duration
+	// Peers, if set, is shared by every client of the store. They then need no leases.
+	Peers *Peers
+	// Progress, if set, is told how a schema change's scan advances.
+	Progress func(Progress)
+}
+
+// Progress is how far a schema change has got through a table.
+type Progress struct {
+	Database, Table string
+	// Step is "verify", "backfill" or "truncate".
+	Step string
+	Rows int64
+}
+
+// Catalog is one pool's view of the definitions. It is safe for concurrent use.
+type Catalog struct {
+	store  *store.Store
+	config Config
+	// peers is private, and holds only this catalog's own news, unless config has one.
+	peers *Peers
+	// caches has a *cache for each database's name.
+	caches sync.Map
+
+	// mutex orders the start of a background task before or after Close.
+	mutex    sync.Mutex
+	lifetime context.Context //nolint:containedctx // It bounds the background tasks.
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+}
+
+// New returns a Catalog. It sends no request.
+func New(s *store.Store, config Config) *Catalog {
+	config.Lease = cmp.Or(config.Lease, DefaultLease)
+	c := &Catalog{store: s, config: config, peers: cmp.Or(config.Peers, new(Peers))}
+	c.lifetime, c.stop = context.WithCancel(context.Background())
+	return c
+}
+
+// Close stops the renewal of leases and locks, and waits until it has stopped.
+func (c *Catalog) Close() {
+	c.mutex.Lock()
+	c.stop()
+	c.mutex.Unlock()
+	c.tasks.Wait()
+}
+
+// background runs a task until it ends, stop is called, or the catalog is closed.
+func (c *Catalog) background(task func(context.Context)) (stop func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	ctx, cancel := context.WithCancel(c.lifetime)
+	if ctx.Err() != nil {
+		return cancel
+	}
+	done := make(chan struct{})
+	c.tasks.Go(func() {
+		defer close(done)
+		defer cancel()
+		// A renewal that panics has failed, which its lease or lock then shows.
+		_ = store.Guard(func() error { task(ctx); return nil })
+	})
+	return func() { cancel(); <-done }
+}
+
+// Databases lists the databases in the region, in order.
+func (c *Catalog) Databases(ctx context.Context) ([]string, error) {
+	tables, err := c.store.TableNames(ctx)
+	var names []string
+	for _, table := range tables {
+		if name, ok := schema.DatabaseOf(table); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// tidyTimeout bounds what must be done even for a statement that is cancelled.
+const tidyTimeout = 5 * time.Second
+
+func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+}

@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/monosql/monosql/codec"
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// createDatabase makes the two tables that every database has, if they are not there.
+func (c *Catalog) createDatabase(ctx context.Context, name string) error {
+	defer c.cache(name).board.announce()
+	specs := []store.TableSpec{bookkeepingSpec(name), {
+		Name: schema.CatalogTable(name),
+		Key:  []store.KeyAttribute{{Name: partitionAttribute, Kind: attr.String}, {Name: nameAttribute, Kind: attr.String}},
+	}}
+	return c.store.Parallel(ctx, len(specs), func(i int) error { return c.store.CreateTable(ctx, specs[i]) })
+}
+
+func bookkeepingSpec(database string) store.TableSpec {
+	return store.TableSpec{Name: schema.BookkeepingTable(database), Key: []store.KeyAttribute{{Name: schema.BookkeepingKey, Kind: attr.Binary}}}
+}
+
+func tableSpec(t *schema.Table, maker string) store.TableSpec {
+	layout := codec.NewLayout(t)
+	spec := store.TableSpec{Name: t.Physical, Key: keySpec(layout, t.Primary), Maker: maker}
+	for _, index := range t.Indexes {
+		if index.Physical != "" {
+			spec.Indexes = append(spec.Indexes, indexSpec(layout, index))
+		}
+	}
+	return spec
+}
+
+func indexSpec(layout *codec.Layout, index *schema.Index) store.IndexSpec {
+	return store.IndexSpec{Name: index.Physical, Key: keySpec(layout, index), KeysOnly: index.KeysOnly}
+}
+
+func keySpec(layout *codec.Layout, index *schema.Index) []store.KeyAttribute {
+	partition, sort := layout.KeySchema(index)
+	if sort.Name == "" {
+		return []store.KeyAttribute{store.KeyAttribute(partition)}
+	}
+	return []store.KeyAttribute{store.KeyAttribute(partition), store.KeyAttribute(sort)}
+}
+
+// idAttribute has the id of the table that first took a name.
+const idAttribute = "id"
+
+// claimName returns the name for a new table's DynamoDB table. None is used
+// twice, so a write meant for a dropped table cannot reach its successor.
+func (e *editor) claimName(ctx context.Context, t *schema.Table) (string, error) {
+	plain := schema.PhysicalTable(e.name, t.Name, t.ID, false)
+	at, id := locate(e.name, namesPartition, plain), attr.N(strconv.FormatUint(uint64(t.ID), 10))
+	_, err := e.catalog.store.Write(ctx, nil, store.Action{
+		Location: at, Put: at.Key.With(idAttribute, id), Repeatable: true,
+		Condition: store.Or(store.Missing(idAttribute), store.Is(idAttribute, id)),
+		Witness:   func(current attr.Item) store.Verdict { return verdict(current.Get(idAttribute).Equal(id)) },
+	})
+	if _, taken := errors.AsType[*store.Rejection](err); taken {
+		return schema.PhysicalTable(e.name, t.Name, t.ID, true), nil
+	}
+	return plain, err
+}
+
+// debris is what a table has stopped using. Deleting it is safe to repeat.
+type debris struct {
+	// Table is the DynamoDB table. It goes too if Maker is set and is its tag.
+	Table   string   `json:"table"`
+	Maker   string   `json:"maker,omitempty"`
+	Indexes []string `json:"indexes,omitempty"`
+	// Constraints are the unique and foreign keys whose guards and counts go.
+	Constraints []schema.ID `json:"constraints,omitempty"`
+	Counter     schema.ID   `json:"counter,omitempty"`
+}
+
+// abandoned returns what one definition of a table uses and the next does not.
+func abandoned(old, next *schema.Table) debris {
+	d := debris{Table: old.Physical}
+	for _, index := range old.Indexes {
+		if index.State == schema.Announced || slices.ContainsFunc(next.Indexes, func(kept *schema.Index) bool { return kept.ID == index.ID }) {
+			continue
+		}
+		if index.Physical != "" {
+			d.Indexes = append(d.Indexes, index.Physical)
+		}
+		if index.Unique {
+			d.Constraints = append(d.Constraints, index.ID)
+		}
+	}
+	for _, fk := range old.ForeignKeys {
+		if fk.State != schema.Announced && !slices.ContainsFunc(next.ForeignKeys, func(kept *schema.ForeignKey) bool { return kept.ID == fk.ID }) {
+			d.Constraints = append(d.Constraints, fk.ID)
+		}
+	}
+	if old.Counter != next.Counter {
+		d.Counter = old.Counter
+	}
+	return d
+}
+
+func (s *state) discard(d debris) {
+	if d.Maker != "" || d.Counter != 0 || len(d.Indexes)+len(d.Constraints) > 0 {
+		s.Debris = append(s.Debris, d)
+	}
+}
+
+// counterKind begins the key of an AUTO_INCREMENT counter.
+const counterKind = 'a'
+
+// demolish deletes all of some debris but its guards and counts, which take a scan.
+func (e *editor) demolish(ctx context.Context, d debris) error {
+	s := e.catalog.store
+	if d.Maker != "" {
+		if err := s.DeleteTable(ctx, d.Table, d.Maker); err != nil {
+			return err
+		}
+	}
+	for _, index := range d.Indexes {
+		if err := s.DeleteIndex(ctx, d.Table, index); err != nil && !errors.Is(err, store.ErrNoTable) {
+			return err
+		}
+	}
+	if d.Counter == 0 || e.Dropping {
+		return nil
+	}
+	at := store.Location{Table: schema.BookkeepingTable(e.name), Key: codec.BookkeepingKey(counterKind, d.Counter, 0, nil)}
+	_, err := s.Write(ctx, nil, store.Action{Location: at, Delete: true, Repeatable: true})
+	return err
+}

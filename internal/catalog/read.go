@@ -1,0 +1,183 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/monosql/monosql/codec"
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// The catalog table's key, and its other attributes.
+const (
+	partitionAttribute  = "part"
+	nameAttribute       = "name"
+	definitionAttribute = "definition"
+	formatAttribute     = "format"
+	versionAttribute    = "version"
+	checkpointAttribute = "checkpoint"
+)
+
+// The partitions. A process that runs no DDL reads only the first.
+const (
+	currentPartition = "current"
+	historyPartition = "history"
+	namesPartition   = "names"
+)
+
+// The names in the current partition. The root sorts first, so a Query reads
+// it before the entries, which are written before it.
+const (
+	rootName    = "database"
+	tablePrefix = "table#"
+	viewPrefix  = "view#"
+)
+
+func locate(database, partition, name string) store.Location {
+	return store.Location{
+		Table: schema.CatalogTable(database),
+		Key:   attr.Item{{Name: partitionAttribute, Value: attr.S(partition)}, {Name: nameAttribute, Value: attr.S(name)}},
+	}
+}
+
+func textOf(item attr.Item, name string) string { return string(item.Get(name).Data) }
+
+// errEntryGone means that a root names an entry that is not there, as when it has been replaced since.
+var errEntryGone = errors.New("a definition is missing")
+
+// read returns a database's state, and fetches only the entries that an earlier state lacks.
+func (c *Catalog) read(ctx context.Context, earlier *state) (*state, error) {
+	var incomplete string
+	for {
+		items, err := c.fetch(ctx, earlier)
+		if errors.Is(err, store.ErrNoTable) {
+			return newState(earlier.name), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		s, err := c.assemble(ctx, earlier, items)
+		version := textOf(items[rootName], versionAttribute)
+		switch {
+		case errors.Is(err, errEntryGone) && version == incomplete:
+			return nil, damaged(earlier.name, rootName, err)
+		case errors.Is(err, errEntryGone), errors.Is(err, store.ErrNoTable):
+			incomplete = version
+		default:
+			return s, err
+		}
+	}
+}
+
+// fetch returns the root, and with it all entries if none is known.
+func (c *Catalog) fetch(ctx context.Context, earlier *state) (map[string]attr.Item, error) {
+	if earlier.version == "" {
+		return c.list(ctx, earlier.name)
+	}
+	at := locate(earlier.name, currentPartition, rootName)
+	item, err := c.store.Get(ctx, store.Source{Table: at.Table}, at.Key)
+	return map[string]attr.Item{rootName: item}, err
+}
+
+// list returns the items of the current partition by name.
+func (c *Catalog) list(ctx context.Context, database string) (map[string]attr.Item, error) {
+	items := map[string]attr.Item{}
+	return items, c.store.Pages(ctx, store.Range{
+		Source: store.Source{Table: schema.CatalogTable(database)},
+		Keys:   &attr.KeyRange{Partition: attr.Attribute{Name: partitionAttribute, Value: attr.S(currentPartition)}},
+	}, func(page store.Page) error {
+		for _, item := range page.Items {
+			items[textOf(item, nameAttribute)] = item
+		}
+		return nil
+	})
+}
+
+func (c *Catalog) assemble(ctx context.Context, earlier *state, items map[string]attr.Item) (*state, error) {
+	item, s := items[rootName], newState(earlier.name)
+	if version := textOf(item, versionAttribute); version == earlier.version {
+		s = new(*earlier)
+	} else if version != "" {
+		if format := textOf(item, formatAttribute); format != strconv.Itoa(codec.FormatVersion) {
+			return nil, sqlerr.Unsupported("storage format %s, which database '%s' has: this release reads format %d", format, s.name, codec.FormatVersion)
+		}
+		if err := json.Unmarshal(item.Get(definitionAttribute).Data, &s.root); err != nil {
+			return nil, damaged(s.name, rootName, err)
+		}
+		s.version = version
+		if err := c.loadEntries(ctx, s, earlier.entries(), items); err != nil {
+			return nil, err
+		}
+	}
+	s.present, s.lockedUntil, s.checkpoint = true, expiry(item), item.Get(checkpointAttribute).Data
+	return s, nil
+}
+
+// loadEntries gives a state the entries that its root names.
+func (c *Catalog) loadEntries(ctx context.Context, s *state, known map[string]*entry, items map[string]attr.Item) error {
+	keys, before := s.Entries, ""
+	if s.Journal != nil && s.Journal.Before != "" {
+		before = s.Journal.Before
+		keys = append([]string{before}, keys...)
+	}
+	var wanted []attr.Item
+	for _, key := range keys {
+		if known[key] == nil && items[key] == nil {
+			wanted = append(wanted, locate(s.name, currentPartition, key).Key)
+		}
+	}
+	if len(wanted) > 0 {
+		fetched, err := c.store.GetMany(ctx, store.Source{Table: schema.CatalogTable(s.name)}, wanted)
+		if err != nil {
+			return err
+		}
+		for _, item := range fetched {
+			items[textOf(item, nameAttribute)] = item
+		}
+	}
+	for _, key := range keys {
+		e := known[key]
+		if e == nil {
+			var err error
+			if e, err = decodeEntry(s.name, key, items[key]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case e.view != nil:
+			s.views[e.view.Name] = e
+		case key == before:
+			s.before = e
+		default:
+			s.tables[e.table.ID] = e
+		}
+	}
+	return nil
+}
+
+func decodeEntry(database, key string, item attr.Item) (e *entry, err error) {
+	if item == nil {
+		return nil, errEntryGone
+	}
+	e = &entry{key: key, text: item.Get(definitionAttribute).Data}
+	if strings.HasPrefix(key, viewPrefix) {
+		e.view = &schema.View{Database: database}
+		err = json.Unmarshal(e.text, e.view)
+	} else {
+		e.table, err = schema.DecodeTable(e.text)
+	}
+	if err != nil {
+		return nil, damaged(database, key, err)
+	}
+	return e, nil
+}
+
+func damaged(database, key string, cause error) error {
+	return sqlerr.DamagedItem.Wrap(cause, "Item '%s' of %s is damaged: %v", key, schema.CatalogTable(database), cause)
+}
