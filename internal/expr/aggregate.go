@@ -120,7 +120,7 @@ func (a *Aggregate) sum(average bool) {
 }
 
 func (a *Aggregate) extreme(sign int) {
-	operand := a.operands[0].rounded()
+	operand := a.operands[0].stored()
 	if hasMembers(operand.kind()) && sign != 0 {
 		operand = operand.text(operand.typ.Collation)
 	}

@@ -90,6 +90,40 @@ func fixtureRow() value.Row {
 	return row
 }
 
+// series is the column n, which is joined to the fixture under an aggregate.
+var series = []string{"3", "1", "NULL", "3", "10"}
+
+// overSeries is an aggregate as an expression.
+type overSeries struct{ *expr.Aggregate }
+
+func (a overSeries) Eval(env *expr.Env, row value.Row) (sqltypes.Value, error) {
+	accumulator := a.New()
+	for _, n := range series {
+		v := sqltypes.MakeTrusted(sqltypes.Int32, []byte(n))
+		if n == "NULL" {
+			v = sqltypes.NULL
+		}
+		if _, err := accumulator.Add(env, append(row, v)); err != nil {
+			return sqltypes.NULL, err
+		}
+	}
+	return accumulator.Result(env)
+}
+
+func resolveAggregate(e sqlparser.Expr) (expr.Expr, error) {
+	call, ok := e.(sqlparser.AggrFunc)
+	if !ok {
+		return resolveFixture(e)
+	}
+	aggregate, err := expr.CompileAggregate(call, expr.Options{Mode: expr.DefaultMode, Resolve: func(e sqlparser.Expr) (expr.Expr, error) {
+		if name, ok := e.(*sqlparser.ColName); ok && name.Name.EqualString("n") {
+			return expr.Column(len(fixture), value.Type{Kind: sqltypes.Int32, Nullable: true}), nil
+		}
+		return resolveFixture(e)
+	}})
+	return overSeries{aggregate}, err
+}
+
 // TestAnswers holds each expression to the type, value or error that MySQL gave it.
 func TestAnswers(t *testing.T) {
 	paths, err := filepath.Glob(*answerFiles)
@@ -125,7 +159,7 @@ func ourAnswer(source string) string {
 	if err != nil {
 		return failure(err)
 	}
-	compiled, err := expr.Compile(e, expr.Options{Resolve: resolveFixture, Mode: expr.DefaultMode})
+	compiled, err := expr.Compile(e, expr.Options{Resolve: resolveAggregate, Mode: expr.DefaultMode})
 	if err != nil {
 		return failure(err)
 	}
@@ -204,6 +238,7 @@ func recordAnswers(t *testing.T, path string, lines []string) {
 	}
 	for _, statement := range []string{
 		"CREATE TABLE fixture (" + strings.Join(columns, ", ") + ")", "INSERT INTO fixture VALUES ()",
+		"CREATE TABLE series (n INT)", "INSERT INTO series VALUES (" + strings.Join(series, "), (") + ")",
 		"CREATE TEMPORARY TABLE sink (v LONGBLOB)",
 	} {
 		if _, err := db.ExecContext(t.Context(), statement); err != nil {
@@ -227,7 +262,11 @@ func recordAnswers(t *testing.T, path string, lines []string) {
 
 func theirAnswer(t *testing.T, conn *sql.Conn, source string) string {
 	t.Helper()
-	rows, err := conn.QueryContext(t.Context(), "SELECT "+source+" FROM fixture")
+	query := "SELECT " + source + " FROM fixture"
+	if e, err := syntax.ParseExpr(source); err == nil && sqlparser.ContainsAggregation(e) {
+		query += " STRAIGHT_JOIN series"
+	}
+	rows, err := conn.QueryContext(t.Context(), query)
 	if err != nil {
 		return failure(err)
 	}
@@ -241,7 +280,7 @@ func theirAnswer(t *testing.T, conn *sql.Conn, source string) string {
 		return failure(err)
 	}
 	result := answer(types[0].DatabaseTypeName(), v)
-	if _, err := conn.ExecContext(t.Context(), "INSERT INTO sink SELECT "+source+" FROM fixture"); err != nil {
+	if _, err := conn.ExecContext(t.Context(), "INSERT INTO sink "+query); err != nil {
 		return result + inStrictWrite + failure(err)
 	}
 	return result

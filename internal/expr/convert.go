@@ -16,8 +16,8 @@ import (
 // Convert returns e as a value of type t, which is the type that Unify gave it.
 func Convert(e Expr, t value.Type) Expr {
 	n := *adopt(e).rounded().to(t)
-	n.typ, n.loose, n.exact, n.round = t, isLoose(t), nil, nil
-	return n.rounded()
+	n.typ, n.loose, n.exact = t, isLoose(t), nil
+	return n.stored()
 }
 
 // to converts n to a type that holds it. A DECIMAL keeps its own digits.
@@ -49,13 +49,18 @@ func (n *node) to(t value.Type) *node {
 
 // rounded returns n with just the digits that its type shows.
 func (n *node) rounded() *node {
-	if !n.loose {
-		return n
-	}
-	if n.round != nil {
+	if n.loose && n.round != nil {
 		out := n.round()
 		out.exact = n
 		return out
+	}
+	return n.stored()
+}
+
+// stored is rounded as a table holds it, in which even a choice has the digits of its type.
+func (n *node) stored() *node {
+	if !n.loose {
+		return n
 	}
 	t := n.typ
 	out := n.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {

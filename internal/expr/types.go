@@ -189,6 +189,8 @@ func (n *node) length() int {
 		return maxLongText
 	case isExact(k):
 		return n.wholeDigits() + n.typ.Scale + len("-.")
+	case sqltypes.IsFloat(k):
+		return max(n.typ.Length+len("-."), len("-0.000000000000001234567890123456789"))
 	}
 	return len("YYYY-MM-DD hh:mm:ss.ffffff")
 }
@@ -248,7 +250,7 @@ func (c *compiler) unify(operation string, alternatives []*node) (*node, error) 
 	if err != nil {
 		return nil, err
 	}
-	t = stringType(collation.Collation, widest(typed, (*node).length))
+	t = stringType(collation.Collation, widest(typed, func(n *node) int { return n.text(collation.Collation).length() }))
 	if slices.ContainsFunc(typed, is(isLong)) && !isLong(t.Kind) {
 		t = stringType(collation.Collation, maxVarBinary+1)
 	}
