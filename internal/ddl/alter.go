@@ -139,7 +139,7 @@ func (a *alteration) dropKey(kind sqlparser.DropKeyType, name string) error {
 			return errNoSuchConstraint.New("Constraint '%s' does not exist.", name)
 		}
 		if kind = kinds[0]; len(kinds) > 1 {
-			return errAmbiguousName.New("Table has multiple constraints with the name '%s'. Use constraint specific 'DROP' clause.", name)
+			return errAmbiguousName.New("Table has multiple constraints with the name '%s'. Please use constraint specific 'DROP' clause.", name)
 		}
 	}
 	switch {

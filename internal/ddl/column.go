@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -131,6 +132,9 @@ func literal(t value.Type, v sqltypes.Value) string {
 		return fmt.Sprintf("b'%b'", value.Bits(v))
 	case !utf8.ValidString(text):
 		return fmt.Sprintf("0x%X", text)
+	case sqltypes.IsFloat(t.Kind) && t.Length > 0:
+		number, _ := v.ToFloat64()
+		text = strconv.FormatFloat(number, 'f', t.Scale, 64)
 	case t.Zerofill && t.IsInteger():
 		text = strings.Repeat("0", max(t.Length-len(text), 0)) + text
 	}

@@ -33,37 +33,37 @@ var (
 
 // Errors about columns.
 var (
-	errColumnSpecifier  = sqlerr.Code{Number: 1063, State: "42000"}
-	errInvalidDefault   = sqlerr.Code{Number: 1067, State: "42000"}
-	errColumnLength     = sqlerr.Code{Number: 1074, State: "42000"}
-	errAutoColumn       = sqlerr.Code{Number: 1075, State: "42000"}
-	errSetTooBig        = sqlerr.Code{Number: 1097, State: "HY000"}
-	errBlobDefault      = sqlerr.Code{Number: 1101, State: "42000"}
-	errInvalidNull      = sqlerr.Code{Number: 1138, State: "22004"}
-	errWrongUsage       = sqlerr.Code{Number: 1221, State: "HY000"}
-	errRepeatedMember   = sqlerr.Code{Number: 1291, State: "HY000"}
-	errInvalidOnUpdate  = sqlerr.Code{Number: 1294, State: "HY000"}
-	errIllegalMember    = sqlerr.Code{Number: 1367, State: "22007"}
-	errScale            = sqlerr.Code{Number: 1425, State: "42000"}
-	errPrecision        = sqlerr.Code{Number: 1426, State: "42000"}
-	errScaleOverLength  = sqlerr.Code{Number: 1427, State: "42000"}
-	errDisplayWidth     = sqlerr.Code{Number: 1439, State: "42000"}
-	errColumnComment    = sqlerr.Code{Number: 1629, State: "HY000"}
-	errYearWidth        = sqlerr.Code{Number: 1818, State: "HY000"}
-	errInvalidSize      = sqlerr.Code{Number: 3013, State: "HY000"}
-	errGeneratedSubject = sqlerr.Code{Number: 3102, State: "HY000"}
-	errOnGenerated      = sqlerr.Code{Number: 3106, State: "HY000"}
-	errGeneratedOrder   = sqlerr.Code{Number: 3107, State: "HY000"}
-	errGeneratedNeeds   = sqlerr.Code{Number: 3108, State: "HY000"}
-	errGeneratedAuto    = sqlerr.Code{Number: 3109, State: "HY000"}
-	errMemberTooLong    = sqlerr.Code{Number: 3505, State: "HY000"}
-	errGeneratedCall    = sqlerr.Code{Number: 3763, State: "HY000"}
-	errDefaultOrder     = sqlerr.Code{Number: 3767, State: "HY000"}
-	errDefaultAuto      = sqlerr.Code{Number: 3768, State: "HY000"}
-	errDefaultSubject   = sqlerr.Code{Number: 3769, State: "HY000"}
-	errDefaultCall      = sqlerr.Code{Number: 3770, State: "HY000"}
-	errDefaultVariable  = sqlerr.Code{Number: 3772, State: "HY000"}
-	errDefaultNeeds     = sqlerr.Code{Number: 3771, State: "HY000"}
+	errColumnSpecifier   = sqlerr.Code{Number: 1063, State: "42000"}
+	errInvalidDefault    = sqlerr.Code{Number: 1067, State: "42000"}
+	errColumnLength      = sqlerr.Code{Number: 1074, State: "42000"}
+	errAutoColumn        = sqlerr.Code{Number: 1075, State: "42000"}
+	errSetTooBig         = sqlerr.Code{Number: 1097, State: "HY000"}
+	errBlobDefault       = sqlerr.Code{Number: 1101, State: "42000"}
+	errInvalidNull       = sqlerr.Code{Number: 1138, State: "22004"}
+	errWrongUsage        = sqlerr.Code{Number: 1221, State: "HY000"}
+	errRepeatedMember    = sqlerr.Code{Number: 1291, State: "HY000"}
+	errInvalidOnUpdate   = sqlerr.Code{Number: 1294, State: "HY000"}
+	errIllegalMember     = sqlerr.Code{Number: 1367, State: "22007"}
+	errScale             = sqlerr.Code{Number: 1425, State: "42000"}
+	errPrecision         = sqlerr.Code{Number: 1426, State: "42000"}
+	errScaleOverLength   = sqlerr.Code{Number: 1427, State: "42000"}
+	errDisplayWidth      = sqlerr.Code{Number: 1439, State: "42000"}
+	errColumnComment     = sqlerr.Code{Number: 1629, State: "HY000"}
+	errYearWidth         = sqlerr.Code{Number: 1818, State: "HY000"}
+	errInvalidSize       = sqlerr.Code{Number: 3013, State: "HY000"}
+	errGeneratedSubquery = sqlerr.Code{Number: 3102, State: "HY000"}
+	errOnGenerated       = sqlerr.Code{Number: 3106, State: "HY000"}
+	errGeneratedOrder    = sqlerr.Code{Number: 3107, State: "HY000"}
+	errGeneratedNeeds    = sqlerr.Code{Number: 3108, State: "HY000"}
+	errGeneratedAuto     = sqlerr.Code{Number: 3109, State: "HY000"}
+	errMemberTooLong     = sqlerr.Code{Number: 3505, State: "HY000"}
+	errGeneratedCall     = sqlerr.Code{Number: 3763, State: "HY000"}
+	errDefaultOrder      = sqlerr.Code{Number: 3767, State: "HY000"}
+	errDefaultAuto       = sqlerr.Code{Number: 3768, State: "HY000"}
+	errDefaultSubquery   = sqlerr.Code{Number: 3769, State: "HY000"}
+	errDefaultCall       = sqlerr.Code{Number: 3770, State: "HY000"}
+	errDefaultVariable   = sqlerr.Code{Number: 3772, State: "HY000"}
+	errDefaultNeeds      = sqlerr.Code{Number: 3766, State: "HY000"}
 )
 
 // Errors about indexes.
@@ -105,7 +105,7 @@ var (
 	errIncompatible     = sqlerr.Code{Number: 3780, State: "HY000"}
 	errCheckNotBoolean  = sqlerr.Code{Number: 3812, State: "HY000"}
 	errCheckCall        = sqlerr.Code{Number: 3814, State: "HY000"}
-	errCheckSubject     = sqlerr.Code{Number: 3815, State: "HY000"}
+	errCheckSubquery    = sqlerr.Code{Number: 3815, State: "HY000"}
 	errCheckVariable    = sqlerr.Code{Number: 3816, State: "HY000"}
 	errCheckAuto        = sqlerr.Code{Number: 3818, State: "HY000"}
 	errCheckColumn      = sqlerr.Code{Number: 3820, State: "HY000"}

@@ -15,23 +15,35 @@ import (
 
 // use is a place for an expression in a definition, with the errors for what it may not hold.
 type use struct {
-	// subject begins each message.
-	subject string
 	// mayVary allows functions of the clock and of chance.
-	mayVary                  bool
-	call, subquery, variable sqlerr.Code
+	mayVary bool
+	// disallowed is the message for a subquery, and with its name for a function.
+	disallowed     string
+	call, subquery sqlerr.Code
+	variable       error
 }
 
 func generatedUse(column string) use {
-	return use{"Expression of generated column '" + column + "'", false, errGeneratedCall, errGeneratedSubject, errDefaultVariable}
+	u := defaultUse(column)
+	u.disallowed = "Expression of generated column '" + column + "' contains a disallowed function"
+	u.mayVary, u.call, u.subquery = false, errGeneratedCall, errGeneratedSubquery
+	return u
 }
 
 func defaultUse(column string) use {
-	return use{"Default value expression of column '" + column + "'", true, errDefaultCall, errDefaultSubject, errDefaultVariable}
+	subject := "Default value expression of column '" + column + "'"
+	return use{
+		mayVary: true, disallowed: subject + " contains a disallowed function", call: errDefaultCall, subquery: errDefaultSubquery,
+		variable: errDefaultVariable.New("%s cannot refer user or system variables.", subject),
+	}
 }
 
 func checkUse(name string) use {
-	return use{"An expression of a check constraint '" + name + "'", false, errCheckCall, errCheckSubject, errCheckVariable}
+	subject := "An expression of a check constraint '" + name + "'"
+	return use{
+		disallowed: subject + " contains disallowed function", call: errCheckCall, subquery: errCheckSubquery,
+		variable: errCheckVariable.New("%s cannot refer to a user or system variable.", subject),
+	}
 }
 
 // The functions whose value is not decided by their arguments.
@@ -47,16 +59,16 @@ func (d *draft) store(e sqlparser.Expr, u use) (string, error) {
 	err := sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
 		switch node := node.(type) {
 		case *sqlparser.Variable, *sqlparser.AssignmentExpr:
-			return false, u.variable.New("%s cannot refer to a user or system variable.", u.subject)
+			return false, u.variable
 		case *sqlparser.Subquery, *sqlparser.LockingFunc, *sqlparser.ValuesFuncExpr, *sqlparser.Default:
-			return false, u.subquery.New("%s contains a disallowed function.", u.subject)
+			return false, u.subquery.New("%s.", u.disallowed)
 		case *sqlparser.ColName:
 			if table := node.Qualifier.Name.String(); table != "" && table != d.table.Name {
-				return false, unknownColumn(table+"."+node.Name.String(), u.subject)
+				return false, unknownColumn(table+"."+node.Name.String(), d.table.Name)
 			}
 		}
 		if name := u.forbiddenCall(node); name != "" {
-			return false, u.call.New("%s contains a disallowed function: %s.", u.subject, name)
+			return false, u.call.New("%s: %s.", u.disallowed, name)
 		}
 		return true, nil
 	}, e)

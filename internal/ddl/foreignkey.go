@@ -103,7 +103,11 @@ func checkChildColumns(t *schema.Table, fk *schema.ForeignKey) error {
 		case c.Virtual:
 			return virtualReference(fk, c)
 		case c.Generated != "" && rewritesChild(fk):
-			return errActionGenerated.New("Cannot define foreign key with this referential action on a generated column.")
+			clause := "ON UPDATE " + fk.OnUpdate.String()
+			if fk.OnDelete == schema.SetNull {
+				clause = "ON DELETE SET NULL"
+			}
+			return errActionGenerated.New("Cannot define foreign key with %s clause on a generated column.", clause)
 		case (rewritesChild(fk) || fk.OnDelete == schema.Cascade) && slices.ContainsFunc(t.Columns, feeds):
 			return errCannotReference.New("Cannot add foreign key constraint")
 		}

@@ -84,7 +84,7 @@ func nextName(prefix string, names []string) string {
 }
 
 // compareNames orders names as MySQL's dictionary does, without regard to case.
-func compareNames(a, b string) int { return strings.Compare(strings.ToUpper(a), strings.ToUpper(b)) }
+func compareNames(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
 
 func foreignKeyNames(t *schema.Table) (names []string) {
 	for _, fk := range t.ForeignKeys {
