@@ -83,7 +83,7 @@ func Open(options Options) (*Engine, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", options.Path, err)
+		return nil, fmt.Errorf("embedded engine in %s: %w", options.Path, err)
 	}
 	return e, nil
 }

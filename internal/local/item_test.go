@@ -144,6 +144,7 @@ var refusals = []struct{ operation, body, phrase string }{
 	{"Query", queryOf("g = :p", "", `'IndexName':'whole','ExclusiveStartKey':`+row(1)), "starting key is invalid"},
 	{"Query", queryOf("g = :p", "", `'IndexName':'whole','ConsistentRead':true`), "Consistent reads"},
 	{"Query", queryOf("k = :p", "", `'IndexName':'keys','ProjectionExpression':'g'`), "does not project [g]"},
+	{"Query", queryOf("k = :p", "", `'IndexName':'keys','FilterExpression':'g = :p'`), "filter attributes: [g]"},
 	{"Scan", "{'TableName':'items','Segment':2,'TotalSegments':2}", "zero-based"},
 	{"BatchWriteItem", putRequests(26), "less than or equal to 25"},
 	{"BatchGetItem", getRequests(101), "less than or equal to 100"},

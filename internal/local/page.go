@@ -34,13 +34,26 @@ func (c *call) query() error {
 	if err != nil {
 		return err
 	}
-	for _, part := range p.index.Key {
-		if p.exprs.Filter != nil && p.exprs.Filter.Reads(part.AttributeName) {
-			return wire.Invalid("Filter Expression can only contain non-primary key attributes: Primary key attribute: %s", part.AttributeName)
-		}
+	if err := p.checkQueryFilter(); err != nil {
+		return err
 	}
 	span.Descending = c.Descending
 	return c.read(p, span)
+}
+
+func (p *page) checkQueryFilter() error {
+	if p.exprs.Filter == nil {
+		return nil
+	}
+	for name := range p.exprs.Filter.Attributes {
+		if p.index.Key.Has(name) {
+			return wire.Invalid("Filter Expression can only contain non-primary key attributes: Primary key attribute: %s", name)
+		}
+		if !p.table.Projects(p.index, name) {
+			return wire.InvalidParameter("Secondary index %s does not project one or more filter attributes: [%s]", p.index.Name, name)
+		}
+	}
+	return nil
 }
 
 func (c *call) scan() error {

@@ -18,6 +18,9 @@ func newCondition(b bound) (*Condition, error) { return &Condition{b}, nil }
 // Reads reports whether the outcome depends on an attribute.
 func (c *Condition) Reads(name string) bool { return mentions(c.paths, name) }
 
+// Attributes yields the attributes that it reads.
+func (c *Condition) Attributes(yield func(string) bool) { attributes(c.paths, yield) }
+
 // Holds tests an item, which is nil if it does not exist.
 func (c *Condition) Holds(item attr.Item) bool { return c.holds(c.roots[0], item) }
 

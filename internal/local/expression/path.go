@@ -121,9 +121,11 @@ func mentions(paths []path, name string) bool {
 }
 
 // Attributes yields the attribute with which each path begins.
-func (p *Projection) Attributes(yield func(string) bool) {
-	for _, path := range p.paths {
-		if !yield(path[0].name) {
+func (p *Projection) Attributes(yield func(string) bool) { attributes(p.paths, yield) }
+
+func attributes(paths []path, yield func(string) bool) {
+	for _, p := range paths {
+		if !yield(p[0].name) {
 			return
 		}
 	}
