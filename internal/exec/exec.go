@@ -11,6 +11,8 @@ import (
 type Settings struct {
 	// Env belongs to the statement while it runs.
 	Env *expr.Env
+	// Mode is sql_mode.
+	Mode expr.Mode
 	// Upsert makes INSERT replace the row that has its primary key.
 	Upsert bool
 	// Atomic makes a statement outside a transaction write all its rows or none.

@@ -30,9 +30,9 @@ func (r relation) kind() string {
 	}
 }
 
-func openDatabase(ctx context.Context, source Source, name string) (*schema.Database, error) {
+func (t *table) openDatabase(ctx context.Context, source Source, name string) (*schema.Database, error) {
 	if strings.EqualFold(name, Name) {
-		return ownDatabase(), nil
+		return t.database, nil
 	}
 	return source.Database(ctx, name)
 }
@@ -68,7 +68,7 @@ func (l *listing) databases(ctx context.Context) ([]*schema.Database, error) {
 	}
 	var found []*schema.Database
 	for _, name := range names {
-		switch db, err := openDatabase(ctx, l, name); {
+		switch db, err := l.of.openDatabase(ctx, l, name); {
 		case err == nil:
 			found = append(found, db)
 		case !sqlerr.UnknownDatabase.Matches(err) && !sqlerr.DatabaseDenied.Matches(err):

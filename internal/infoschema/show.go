@@ -218,7 +218,7 @@ func (r rewriter) database(ctx context.Context, name string) (*schema.Database, 
 	if name = cmp.Or(name, r.current); name == "" {
 		return nil, sqlerr.NoDatabase.New("No database selected")
 	}
-	return openDatabase(ctx, r.source, name)
+	return virtualTables()["TABLES"].openDatabase(ctx, r.source, name)
 }
 
 func (r rewriter) relation(ctx context.Context, database, name string) (relation, error) {

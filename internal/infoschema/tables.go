@@ -24,6 +24,8 @@ type table struct {
 	unlisted bool
 
 	definition *schema.Table
+	// database lets information_schema describe itself as it does any other.
+	database *schema.Database
 }
 
 type lister func(context.Context, *listing) error
@@ -124,6 +126,7 @@ func declaredTables() []*table {
 
 var virtualTables = sync.OnceValue(func() map[string]*table {
 	byName := map[string]*table{}
+	var listed []*schema.Table
 	for _, t := range declaredTables() {
 		t.definition = &schema.Table{Database: Name, Name: t.name, Collation: anyCase}
 		for word := range strings.FieldsSeq(t.columns) {
@@ -133,18 +136,13 @@ var virtualTables = sync.OnceValue(func() map[string]*table {
 			column.Type.Nullable = nullable
 			t.definition.Columns = append(t.definition.Columns, column)
 		}
-		byName[t.name] = t
-	}
-	return byName
-})
-
-// ownDatabase lets information_schema describe itself as it does any other.
-var ownDatabase = sync.OnceValue(func() *schema.Database {
-	var listed []*schema.Table
-	for _, t := range virtualTables() {
-		if !t.unlisted {
+		if byName[t.name] = t; !t.unlisted {
 			listed = append(listed, t.definition)
 		}
 	}
-	return schema.NewDatabase(Name, anyCase, listed, nil)
+	own := schema.NewDatabase(Name, anyCase, listed, nil)
+	for _, t := range byName {
+		t.database = own
+	}
+	return byName
 })

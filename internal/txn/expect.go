@@ -9,22 +9,25 @@ import (
 )
 
 // Expect reads, all at once, what inserting the rows would read one by one.
-// With keys unset, it leaves out their primary keys.
-func (w *Writer) Expect(definition *schema.Table, rows []value.Row, keys bool) error {
+// It leaves out the primary keys of the keyless ones.
+func (w *Writer) Expect(definition *schema.Table, keyed, keyless []value.Row) error {
 	t, err := w.tx.table(definition)
 	if err != nil || w.Assume && !w.tx.explicit {
 		return err
 	}
 	var slots []*slot
-	for _, row := range rows[:w.reach(len(rows))] {
+	rows := slices.Concat(keyed, keyless)
+	for i, row := range rows[:w.reach(len(rows))] {
 		if len(t.computed) > 0 {
 			// A fault in the row is reported when its turn comes.
 			if row = slices.Clone(row); w.compute(t, row) != nil {
 				break
 			}
 		}
-		if s, err := w.slotOf(t, row); keys && err == nil {
-			slots = append(slots, s)
+		if i < len(keyed) {
+			if s, err := w.slotOf(t, row); err == nil {
+				slots = append(slots, s)
+			}
 		}
 		slots = w.appendNeeds(slots, t, row, nil)
 	}

@@ -63,19 +63,30 @@ func (w *Writer) Upsert(definition *schema.Table, row value.Row) error {
 	return w.rewrite(s, s, row, nil)
 }
 
-// Blind reports whether Upsert reads nothing on the table.
-func (w *Writer) Blind(definition *schema.Table) bool {
+// ItemsPerRow returns the most items that inserting a row takes. With just one, Upsert reads nothing.
+func ItemsPerRow(t *schema.Table) int {
+	items := 1 + 2*len(t.ForeignKeys)
+	for _, index := range t.Indexes {
+		if index.Unique {
+			items++
+		}
+	}
+	return items
+}
+
+// Complete fills in a row's generated columns and holds it to the table's CHECKs, as every write does.
+func (w *Writer) Complete(definition *schema.Table, row value.Row) error {
 	t, err := w.tx.table(definition)
-	return err == nil && t.plain()
+	if err != nil {
+		return err
+	}
+	return w.complete(t, row)
 }
 
 func (w *Writer) prepare(definition *schema.Table, row value.Row) (*table, *slot, error) {
 	t, err := w.tx.table(definition)
 	if err != nil {
 		return nil, nil, err
-	}
-	if w.Assume && !w.tx.explicit && t.refersToItself() && len(w.steps) > 0 {
-		return nil, nil, errLookFirst
 	}
 	if err := w.complete(t, row); err != nil {
 		return nil, nil, err

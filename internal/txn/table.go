@@ -140,10 +140,6 @@ func (t *table) compile(sql string) (expr.Expr, error) {
 // plain reports whether a row can be put without knowing what it replaces.
 func (t *table) plain() bool { return len(t.uniques)+len(t.references) == 0 && !t.Changing }
 
-func (t *table) refersToItself() bool {
-	return slices.ContainsFunc(t.references, func(fk *schema.ForeignKey) bool { return fk.Parent == t.Table })
-}
-
 // at locates the row that an item, an index's entry or a key belongs to.
 func (t *table) at(item attr.Item) store.Location {
 	return store.Location{Table: t.Physical, Key: t.layout.KeyOf(item)}

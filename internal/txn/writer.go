@@ -130,28 +130,32 @@ type Held struct {
 	seen value.Row
 }
 
+// ID is the same for two holds on one row.
+func (h Held) ID() string { return h.slot.id }
+
 // Row returns the row as it now stands, or nil if the statement has deleted it.
 func (h Held) Row() value.Row { return h.slot.current.row }
 
-// Hold takes hold of a row that a ForWrite read has returned. It reports false
-// if the statement holds the row already. Settle must follow before any write.
-func (w *Writer) Hold(definition *schema.Table, row value.Row) (held Held, first bool, err error) {
+// Hold takes hold of a row that a ForWrite read has returned. Settle must
+// follow before any write.
+func (w *Writer) Hold(definition *schema.Table, row value.Row) (Held, error) {
 	t, err := w.tx.table(definition)
 	if err != nil {
-		return Held{}, false, err
+		return Held{}, err
 	}
 	s, err := w.slotOf(t, row)
 	if err != nil {
-		return Held{}, false, err
+		return Held{}, err
 	}
 	if s.current == nil {
 		s.stored = w.tx.candidates.get(s.id)
 		s.current = s.stored
 	}
-	if first, s.held = !s.held, true; first && s.current != nil {
+	if !s.held && s.current != nil {
 		err = w.spend(s.current.item)
 	}
-	return Held{s, row}, first, err
+	s.held = true
+	return Held{s, row}, err
 }
 
 // Settle reads again the held rows that were read too long ago to be remembered.

@@ -1,0 +1,306 @@
+package exec
+
+import (
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/txn"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// inserter runs an INSERT or a REPLACE. It builds the rows once, however often
+// it must try to write them.
+type inserter struct {
+	*writing
+	*planner.Insert
+	rows []proposal
+	// unfit is the error of the row after the last of rows, which comes only
+	// once those have had their turn.
+	unfit error
+	ids   autoIDs
+	// outcome has the ids of the attempts so far.
+	outcome Outcome
+}
+
+// proposal is a row to insert.
+type proposal struct {
+	row value.Row
+	// source is kept for ON DUPLICATE KEY UPDATE.
+	source value.Row
+	// generates is set if the row takes a generated id, and id once it has been inserted with one.
+	generates bool
+	id        uint64
+}
+
+// errIDTaken restarts a statement whose generated id another process has used explicitly.
+var errIDTaken = errors.New("exec: a generated id is taken")
+
+func (w *writing) insert(plan *planner.Insert) (Outcome, error) {
+	r := newRun(w.ctx, w.plan, w.tx, w.Settings)
+	defer r.close()
+	in := &inserter{writing: w, Insert: plan, ids: newAutoIDs(w, plan.Table)}
+	w.lone = len(plan.Rows) == 1
+	for {
+		result, err := w.run(txn.ByStep, func(writer *txn.Writer) error { return in.apply(writer, r) })
+		if !errors.Is(err, errIDTaken) {
+			in.outcome.Result = result
+			return in.outcome, err
+		}
+		if err := in.ids.abandon(in.rows); err != nil {
+			return Outcome{}, err
+		}
+	}
+}
+
+// build runs inside the write, so that its reads are those of a write.
+func (in *inserter) build(r *run) error {
+	in.rows = make([]proposal, 0, len(in.Rows))
+	for i := 0; i < len(in.Rows) && in.unfit == nil; i++ {
+		in.unfit = in.propose(nil, func(n int, row value.Row) (sqltypes.Value, bool, error) {
+			if n >= len(in.Rows[i]) || in.Rows[i][n] == nil {
+				return sqltypes.NULL, false, nil
+			}
+			v, err := expr.Unrounded(in.Rows[i][n]).Eval(in.Env, row)
+			return v, true, err
+		})
+	}
+	if in.Source == nil {
+		return nil
+	}
+	var memory int64
+	err := each(r, in.Source, func(source value.Row) error {
+		for _, v := range source {
+			memory += int64(valueOverhead + v.Len())
+		}
+		if in.MemoryBudget > 0 && memory > in.MemoryBudget {
+			return sqlerr.OutOfMemory.New("The rows to insert take more than monosql_memory_budget, %d bytes; nothing was written", in.MemoryBudget)
+		}
+		in.unfit = in.propose(source, func(n int, _ value.Row) (sqltypes.Value, bool, error) { return source[n], true, nil })
+		return in.unfit
+	})
+	if in.unfit != nil {
+		return nil
+	}
+	return err
+}
+
+const valueOverhead = 32
+
+// propose builds a row from what given returns for each of Columns.
+func (in *inserter) propose(source value.Row, given func(n int, row value.Row) (v sqltypes.Value, ok bool, err error)) error {
+	in.row = len(in.rows) + 1
+	columns := in.Table.Columns
+	row, filled := make(value.Row, len(columns)), make([]bool, len(columns))
+	for i, c := range columns {
+		// This is what a value sees of a column that comes later.
+		if row[i] = c.Constant; c.RowID {
+			row[i], filled[i] = newRowID(), true
+		}
+	}
+	for n, i := range in.Columns {
+		v, ok, err := given(n, row)
+		if filled[i] = ok; ok && err == nil && (!v.IsNull() || !columns[i].AutoIncrement) {
+			row[i], err = in.convert(columns[i], v)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i := range columns {
+		if !filled[i] {
+			var err error
+			if row[i], err = in.defaultOf(&in.Target, i, row); err != nil {
+				return err
+			}
+		}
+	}
+	if len(in.Assignments) == 0 {
+		source = nil
+	}
+	in.rows = append(in.rows, proposal{row: row, source: source, generates: in.ids.wanted(row)})
+	return nil
+}
+
+func newRowID() sqltypes.Value {
+	id := make([]byte, 16)
+	rand.Read(id)
+	return sqltypes.MakeTrusted(sqltypes.Binary, id)
+}
+
+// plain reports whether any clash is an error, unless the setting makes it an upsert.
+func (in *inserter) plain() bool { return !in.Ignore && !in.Replace && len(in.Assignments) == 0 }
+
+func (in *inserter) upserts(p *proposal) bool { return in.Upsert && in.plain() && !in.fresh(p) }
+
+// fresh reports whether the row's primary key is of our own making.
+func (in *inserter) fresh(p *proposal) bool {
+	return !in.Table.HasPrimaryKey() || p.generates && in.ids.within(in.Table.Primary)
+}
+
+func (in *inserter) apply(writer *txn.Writer, r *run) error {
+	if in.rows == nil {
+		warned := len(in.warnings)
+		if err := in.build(r); err != nil {
+			in.rows = nil
+			return err
+		}
+		in.keepWarnings(warned)
+	}
+	if !writer.Begun() {
+		in.outcome = Outcome{}
+	}
+	if err := in.expect(writer); err != nil {
+		return err
+	}
+	for i := range in.rows {
+		if err := in.step(writer, i, func() (int64, error) { return in.write(writer, i) }); err != nil {
+			return err
+		}
+	}
+	if err := in.ids.settle(); err != nil {
+		return err
+	}
+	return in.unfit
+}
+
+// keepWarnings reports warnings now that a later attempt would not raise again.
+func (in *inserter) keepWarnings(from int) {
+	for _, warning := range in.warnings[from:] {
+		in.Env.Session.Warn(warning)
+	}
+	in.warnings = in.warnings[:from]
+}
+
+// expect reads ahead, unless the statement does better to write first and
+// learn from a refusal. One that is written in parts is validated first, but on
+// a table with no constraint.
+func (in *inserter) expect(writer *txn.Writer) error {
+	items := txn.ItemsPerRow(in.Table)
+	whole := items*len(in.rows) <= store.MaxTransactionItems && in.Atomic
+	writer.MayAssume(in.unfit == nil && (len(in.rows) == 1 || in.plain() && (items == 1 || whole && !in.Upsert)))
+	var keyed, keyless []value.Row
+	for i := range in.rows {
+		switch p := &in.rows[i]; {
+		case writer.Finished(i):
+		case in.fresh(p) || in.upserts(p) && items == 1:
+			keyless = append(keyless, p.row)
+		default:
+			keyed = append(keyed, p.row)
+		}
+	}
+	return writer.Expect(in.Table, keyed, keyless)
+}
+
+func (in *inserter) write(writer *txn.Writer, i int) (affected int64, err error) {
+	p := &in.rows[i]
+	row := slices.Clone(p.row)
+	if p.generates {
+		// A row that fails a CHECK uses up no id.
+		if len(in.Table.Checks) > 0 {
+			if err := writer.Complete(in.Table, row); err != nil {
+				return 0, err
+			}
+		}
+		if err := in.ids.give(p, row, in.reserve(i)); err != nil {
+			return 0, err
+		}
+	}
+	if in.upserts(p) {
+		return 1, in.inserted(p, row, writer.Upsert(in.Table, row))
+	}
+	for {
+		clash, err := writer.Insert(in.Table, row, in.fresh(p))
+		switch {
+		case clash == nil:
+			return affected + 1, in.inserted(p, row, err)
+		case p.generates && in.ids.within(clash.Index) && !in.ids.isLast(row):
+			if writer.Begun() {
+				return 0, clash.Err
+			}
+			return 0, errIDTaken
+		case !in.Replace && len(in.Assignments) == 0:
+			return 0, clash.Err
+		}
+		existing, err := writer.Existing(clash)
+		switch {
+		case err != nil:
+			return 0, err
+		case !in.Replace:
+			return in.updateInstead(writer, existing, slices.Concat(existing.Row(), row, p.source))
+		case in.replacesItself(clash.Index, existing.Row(), row):
+			return affected + 1, in.inserted(p, row, nil)
+		}
+		if _, err := writer.Delete(existing); err != nil {
+			return 0, err
+		}
+		affected++
+	}
+}
+
+// reserve returns how many ids MySQL takes when row i needs one and has none left.
+func (in *inserter) reserve(i int) uint64 {
+	n := uint64(len(in.rows)) //nolint:gosec // A length is not negative.
+	switch {
+	case in.ids.reserved:
+		return n - uint64(i) //nolint:gosec // Nor is a position.
+	case in.Source == nil:
+		return n
+	}
+	// It does not know how many rows a SELECT has, so it takes 1, 2, 4 and so on.
+	total := uint64(1)
+	for batch := uint64(2); total < n; batch = min(2*batch, 65535) {
+		total += batch
+	}
+	return total
+}
+
+// inserted notes the id of a row that has been written, unless err says otherwise.
+func (in *inserter) inserted(p *proposal, row value.Row, err error) error {
+	if err == nil {
+		in.ids.used(p, row)
+		if !in.outcome.Generated {
+			in.outcome.InsertID, in.outcome.Generated = autoID(in.Table, row), p.generates
+		}
+	}
+	return err
+}
+
+// replacesItself reports whether MySQL would update the row in place and find it the same.
+func (in *inserter) replacesItself(index *schema.Index, existing, row value.Row) bool {
+	keys := slices.DeleteFunc(in.Table.Keys(), func(key *schema.Index) bool { return !key.Unique })
+	for i, c := range in.Table.Columns {
+		if !c.RowID && !identical(existing[i], row[i]) {
+			return false
+		}
+	}
+	return len(in.Table.ReferencedBy) == 0 && keys[len(keys)-1] == index
+}
+
+func (in *inserter) updateInstead(writer *txn.Writer, existing txn.Held, source value.Row) (int64, error) {
+	assigned, err := in.assign(&in.Target, 0, source)
+	if err != nil {
+		return 0, err
+	}
+	row, columns := in.merge(&in.Target, existing.Row(), assigned)
+	before := autoID(in.Table, existing.Row())
+	changed, err := writer.Update(existing, row, columns)
+	if err != nil || !changed {
+		return oneIf(in.FoundRows), err
+	}
+	id := autoID(in.Table, row)
+	if id > before {
+		in.ids.pass(id)
+	}
+	if !in.outcome.Generated {
+		in.outcome.InsertID = id
+	}
+	return 2, nil
+}
