@@ -86,6 +86,14 @@ func (e *Error) As(target any) bool {
 	return ok
 }
 
+// MessageOf returns an error's text without MySQL's number in front.
+func MessageOf(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Message
+	}
+	return err.Error()
+}
+
 // Unsupported refuses valid MySQL that monosql does not run.
 func Unsupported(format string, args ...any) *Error {
 	return NotSupported.New("monosql does not support %s", fmt.Sprintf(format, args...))

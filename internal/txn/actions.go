@@ -97,7 +97,7 @@ func (m *Manager) countAction(e *edit, r *request) store.Action {
 	if added == 0 {
 		return store.Action{}
 	}
-	changes := &store.Changes{Add: attr.Item{{Name: numberAttribute, Value: number(added)}}}
+	changes := &store.Changes{Add: attr.Item{{Name: numberAttribute, Value: number(added)}}, Remove: []string{fenceAttribute}}
 	action := store.Action{Update: changes, Yield: e.slot.key.Parent != nil}
 	// The statement will close this count, and needs it in one item by then.
 	closing := e.slot.current.count.closings > 0

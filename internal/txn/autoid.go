@@ -27,6 +27,8 @@ type counterID struct {
 	id          schema.ID
 }
 
+func counterOf(t *schema.Table) counterID { return counterID{t.Database, t.Incarnation, t.Counter} }
+
 // counter hands out a table's AUTO_INCREMENT ids. The stored counter is the
 // last id that any pool has leased.
 type counter struct {
@@ -43,7 +45,7 @@ type counter struct {
 
 // withCounter calls use with the table's counter to itself.
 func (m *Manager) withCounter(ctx context.Context, t *schema.Table, use func(*counter) error) error {
-	id := counterID{t.Database, t.Incarnation, t.Counter}
+	id := counterOf(t)
 	c, ok := m.counters.Get(id)
 	if !ok {
 		at := store.Location{Table: schema.BookkeepingTable(t.Database), Key: codec.BookkeepingKey(counterKind, t.Counter, 0, nil)}

@@ -110,9 +110,9 @@ func (w *Writer) refresh(s *slot) error {
 		return err
 	}
 	differs := func(a attr.Attribute) bool {
-		return s.table.layout.Owns(a.Name) && !a.Value.Equal(old.item.Get(a.Name))
+		return s.table.layout.Owns(a.Name) && !s.current.item.Get(a.Name).Equal(old.item.Get(a.Name))
 	}
-	if len(w.tx.journal) == start+1 && !slices.ContainsFunc(s.current.item, differs) {
+	if len(w.tx.journal) == start+1 && !slices.ContainsFunc(slices.Concat(old.item, s.current.item), differs) {
 		w.tx.undo(start)
 	}
 	return nil
@@ -149,23 +149,27 @@ func (m *Manager) rewriteAll(ctx context.Context, definition *schema.Table, job 
 		if err := limiter.WaitN(ctx, len(items)); err != nil {
 			return err
 		}
-		statement := ownStatement(ctx)
-		statement.ForeignKeyChecks, statement.Resume = checkParents, ByRow
-		attempts := 0
-		statement.Apply = func(w *Writer) error {
-			attempts++
-			rows, err := w.takePage(t, items, attempts > 1)
-			if err != nil {
-				return err
-			}
-			return change(w, rows)
-		}
-		_, err := m.Autocommit().Write(ctx, statement)
-		if errors.Is(err, sqlerr.ErrPartialWrite) {
-			return errors.Unwrap(err)
-		}
-		return err
+		return m.rewritePage(ctx, t, items, checkParents, change)
 	})
+}
+
+func (m *Manager) rewritePage(ctx context.Context, t *table, items []attr.Item, checkParents bool, change func(*Writer, []*slot) error) error {
+	statement := ownStatement(ctx)
+	statement.ForeignKeyChecks, statement.Resume = checkParents, ByRow
+	attempts := 0
+	statement.Apply = func(w *Writer) error {
+		attempts++
+		rows, err := w.takePage(t, items, attempts > 1)
+		if err != nil {
+			return err
+		}
+		return change(w, rows)
+	}
+	_, err := m.Autocommit().Write(ctx, statement)
+	if errors.Is(err, sqlerr.ErrPartialWrite) {
+		return errors.Unwrap(err)
+	}
+	return err
 }
 
 // takePage puts the rows of a page that are still to be written into slots.

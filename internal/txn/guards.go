@@ -20,8 +20,8 @@ func (t *table) guardAt(index *schema.Index, row value.Row) (store.Location, boo
 	return store.Location{Table: t.bookkeeping, Key: codec.BookkeepingKey(guardKind, index.ID, 0, packed)}, !hasNull
 }
 
-func guardFor(guard *slot, owner attr.Item) *image {
-	return &image{item: guard.Key.With(ownerAttribute, attr.Value{Kind: attr.Map, Elements: owner})}
+func guardFor(key, owner attr.Item) *image {
+	return &image{item: key.With(ownerAttribute, attr.Value{Kind: attr.Map, Elements: owner})}
 }
 
 // ownerOf returns the key of the row that a guard names, or nil if there is no guard.
@@ -102,7 +102,7 @@ func (w *Writer) moveGuards(old, next holder) error {
 			w.observe(to)
 			return w.duplicate(t, index, next.row)
 		}
-		w.tx.record(to, guardFor(to, next.slot.Key), nil)
+		w.tx.record(to, guardFor(to.Key, next.slot.Key), nil)
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func (w *Writer) moveGuards(old, next holder) error {
 // table has brought duplicates, and then the commit says so.
 func (w *Writer) releaseGuard(guard, owner *slot) error {
 	if _, refused := w.tx.learned[guard.id]; guard.current == nil && !refused && guard.dependants == 0 {
-		guard.stored = guardFor(guard, owner.Key)
+		guard.stored = guardFor(guard.Key, owner.Key)
 		guard.current = guard.stored
 	}
 	current, err := w.know(guard, nil)
