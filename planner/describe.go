@@ -1,6 +1,10 @@
 package planner
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/monosql/monosql/internal/expr"
+)
 
 func list[T any](items []T, separator string, text func(T) string) string {
 	return strings.Join(mapped(items, text), separator)
@@ -12,4 +16,38 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 		out[i] = f(item)
 	}
 	return out
+}
+
+func filtered[T any](items []T, keep func(T) bool) []T {
+	var out []T
+	for _, item := range items {
+		if keep(item) {
+			out = append(out, item)
+		}
+	}
+	return out
+}
+
+func every[T any](items []T, test func(T) bool) bool {
+	for _, item := range items {
+		if !test(item) {
+			return false
+		}
+	}
+	return true
+}
+
+func exprsOf(scalars []*Scalar) []expr.Expr {
+	return mapped(scalars, func(s *Scalar) expr.Expr { return s.Expr })
+}
+
+func scalarList(scalars []*Scalar) string { return list(scalars, ", ", (*Scalar).String) }
+
+// brief keeps a line of EXPLAIN readable when its SQL holds a long list.
+func brief(text string) string {
+	const longest = 120
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
 }

@@ -1,6 +1,293 @@
 package planner
 
+import (
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// SubqueryKind is what an expression asks of a subquery.
+type SubqueryKind uint8
+
+const (
+	// OneRow asks for its only row.
+	OneRow SubqueryKind = iota
+	// Exists asks whether it has a row.
+	Exists
+	// AnyRow asks whether a comparison holds for any of its rows, as IN does.
+	AnyRow
+)
+
 // Subquery is a query that an expression evaluates.
 type Subquery struct {
 	Root Node
+	Kind SubqueryKind
+	// Frame holds, while Root runs, the row on which the expression is evaluated.
+	Frame int
+	// Varies lists all that the result depends on, unless it is Volatile.
+	Varies   []Ref
+	Volatile bool
+	// Comparisons has, for AnyRow, one entry for each column. Its Left is
+	// evaluated on the outer row, and its Right on a row of Root.
+	Comparisons []expr.Comparison
+	Operator    sqlparser.ComparisonExprOperator
+	// Negated turns ANY of the opposite operator into ALL.
+	Negated bool
+
+	types []value.Type
+	uses  uses
+}
+
+// Describe implements Node.
+func (s *Subquery) Describe() string {
+	kind := [...]string{OneRow: "Scalar", Exists: "EXISTS", AnyRow: "Set"}[s.Kind]
+	switch {
+	case s.Volatile:
+		return kind + " subquery, for each row"
+	case len(s.Varies) > 0:
+		return kind + " subquery, for each distinct outer value"
+	}
+	return kind + " subquery, once"
+}
+
+// Inputs implements Node.
+func (s *Subquery) Inputs() []Node { return []Node{s.Root} }
+
+// subqueryValue is a subquery's value, or one field of its row.
+type subqueryValue struct {
+	subquery *Subquery
+	field    int
+	typ      value.Type
+}
+
+func (v subqueryValue) Type() value.Type { return v.typ }
+
+func (v subqueryValue) Eval(env *expr.Env, row value.Row) (sqltypes.Value, error) {
+	return env.Host.(Host).Evaluate(v.subquery, v.field, row)
+}
+
+// subquery binds an expression that holds a subquery as its operand, once for
+// each block. It returns nil for any other comparison.
+func (s *scope) subquery(e sqlparser.Expr) (expr.Expr, error) {
+	if c, ok := e.(*sqlparser.ComparisonExpr); ok && !isQuantified(c) && !comparesRowSubquery(c) {
+		return nil, nil
+	}
+	scalar := s.subqueries[e]
+	if scalar == nil {
+		own := s.fork()
+		compiled, err := own.newSubquery(e)
+		if err != nil {
+			return nil, err
+		}
+		scalar = &Scalar{Expr: compiled, syntax: e, uses: own.uses}
+		s.subqueries[e] = scalar
+	}
+	return s.borrow(s, scalar), nil
+}
+
+func isQuantified(c *sqlparser.ComparisonExpr) bool {
+	_, ok := c.Right.(*sqlparser.Subquery)
+	return ok && (c.Modifier != sqlparser.Missing || c.Operator == sqlparser.InOp || c.Operator == sqlparser.NotInOp)
+}
+
+func comparesRowSubquery(c *sqlparser.ComparisonExpr) bool {
+	return isRowSubquery(c.Left) || isRowSubquery(c.Right)
+}
+
+// isRowSubquery reports whether e is a subquery that may have several columns.
+func isRowSubquery(e sqlparser.Expr) bool {
+	sub, ok := e.(*sqlparser.Subquery)
+	if !ok {
+		return false
+	}
+	first := sub.Select
+	for u, isUnion := first.(*sqlparser.Union); isUnion; u, isUnion = first.(*sqlparser.Union) {
+		first = u.Left
+	}
+	sel, ok := first.(*sqlparser.Select)
+	if !ok || len(sel.GetColumns()) > 1 {
+		return true
+	}
+	_, isStar := sel.GetColumns()[0].(*sqlparser.StarExpr)
+	return isStar
+}
+
+func (s *scope) newSubquery(e sqlparser.Expr) (expr.Expr, error) {
+	switch e := e.(type) {
+	case *sqlparser.ExistsExpr:
+		sub, err := s.planSubquery(e.Subquery, Exists, nil)
+		return subqueryValue{subquery: sub, typ: bigint}, err
+	case *sqlparser.ComparisonExpr:
+		if isQuantified(e) {
+			return s.quantified(e)
+		}
+		return s.rowComparison(e)
+	}
+	sub, err := s.planSubquery(e.(*sqlparser.Subquery), OneRow, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(sub.types) != 1 {
+		return nil, operandColumns(1)
+	}
+	return subqueryValue{subquery: sub, typ: nullable(sub.types[0])}, nil
+}
+
+// planSubquery binds and plans a subquery. If it would scan, it is narrowed to
+// the rows that equal sought, wherever that changes no answer.
+func (s *scope) planSubquery(e *sqlparser.Subquery, kind SubqueryKind, sought []*Scalar) (*Subquery, error) {
+	in := s.enter()
+	in.inSubquery = true
+	q, err := in.query(e.Select)
+	if err != nil {
+		return nil, err
+	}
+	sub := &Subquery{Kind: kind, Frame: in.link.frame, uses: in.link.uses}
+	sub.types = mapped(q.columns(), func(c Column) value.Type { return c.Type })
+	best := q.plan(request{repeated: len(sub.uses.refs) > 0 || sub.uses.volatile, limited: kind == Exists})
+	if best.scans > 0 && len(sought) == len(sub.types) && !sub.uses.volatile {
+		narrow, narrowUses := request{repeated: true}, sub.uses
+		for i, operand := range sought {
+			if isConjunct := s.conjunct != nil; !operand.volatile && (isConjunct || !operand.Expr.Type().Nullable && !sub.types[i].Nullable) {
+				narrow.restrictions = append(narrow.restrictions, (&restriction{slot: i, test: equal, operand: operand}).inFrame(sub.Frame))
+				narrowUses.add(operand.uses)
+			}
+		}
+		if narrowed := q.plan(narrow); narrowed.scans < best.scans {
+			best, sub.uses = narrowed, narrowUses
+		}
+	}
+	sub.Root, sub.Varies, sub.Volatile = best.node, sub.uses.refs, sub.uses.volatile
+	if project, ok := sub.Root.(*Project); ok && kind == Exists {
+		sub.Root = project.Input
+	}
+	sub.uses.subquery, sub.uses.batched = true, len(sub.Varies) > 0 && looksUp(sub.Root)
+	s.uses.add(sub.uses)
+	s.result.Subqueries = append(s.result.Subqueries, sub)
+	return sub, nil
+}
+
+// spread turns a subquery into a row of stand-ins for its fields, which the scope then supplies.
+func (s *scope) spread(e sqlparser.Expr) (sqlparser.Expr, error) {
+	if !isRowSubquery(e) {
+		return e, nil
+	}
+	sub, err := s.planSubquery(e.(*sqlparser.Subquery), OneRow, nil)
+	if err != nil {
+		return nil, err
+	}
+	var row sqlparser.ValTuple
+	fields := map[*sqlparser.Offset]expr.Expr{}
+	for i, t := range sub.types {
+		standIn := &sqlparser.Offset{V: i}
+		row, fields[standIn] = append(row, standIn), subqueryValue{sub, i, nullable(t)}
+	}
+	s.supplyFirst(func(e sqlparser.Expr) (expr.Expr, error) {
+		standIn, _ := e.(*sqlparser.Offset)
+		return fields[standIn], nil
+	})
+	if len(row) == 1 {
+		return row[0], nil
+	}
+	return row, nil
+}
+
+func (s *scope) supplyFirst(supply func(sqlparser.Expr) (expr.Expr, error)) {
+	next := s.supply
+	s.supply = func(e sqlparser.Expr) (expr.Expr, error) {
+		if supplied, err := supply(e); supplied != nil || err != nil || next == nil {
+			return supplied, err
+		}
+		return next(e)
+	}
+}
+
+func (s *scope) rowComparison(e *sqlparser.ComparisonExpr) (_ expr.Expr, err error) {
+	spread := *e
+	if spread.Left, err = s.spread(e.Left); err != nil {
+		return nil, err
+	}
+	if spread.Right, err = s.spread(e.Right); err != nil {
+		return nil, err
+	}
+	return expr.Compile(&spread, s.compileOptions(s.resolve))
+}
+
+var opposites = map[sqlparser.ComparisonExprOperator]sqlparser.ComparisonExprOperator{
+	sqlparser.EqualOp: sqlparser.NotEqualOp, sqlparser.NotEqualOp: sqlparser.EqualOp,
+	sqlparser.LessThanOp: sqlparser.GreaterEqualOp, sqlparser.GreaterEqualOp: sqlparser.LessThanOp,
+	sqlparser.GreaterThanOp: sqlparser.LessEqualOp, sqlparser.LessEqualOp: sqlparser.GreaterThanOp,
+}
+
+// quantified binds IN, ANY and ALL.
+func (s *scope) quantified(e *sqlparser.ComparisonExpr) (expr.Expr, error) {
+	operator, negated := e.Operator, e.Modifier == sqlparser.All
+	opposite, isOrdinary := opposites[operator]
+	switch {
+	case operator == sqlparser.InOp || operator == sqlparser.NotInOp:
+		operator, negated = sqlparser.EqualOp, operator == sqlparser.NotInOp
+	case !isOrdinary:
+		return nil, sqlerr.Syntax.New("You have an error in your SQL syntax: %s takes neither ANY nor ALL", operator.ToString())
+	case negated:
+		operator = opposite
+	}
+	right := e.Right.(*sqlparser.Subquery)
+	if sel, ok := right.Select.(*sqlparser.Select); ok && sel.Limit != nil {
+		return nil, sqlerr.Unsupported("LIMIT in the subquery of IN, ALL or ANY, and neither does MySQL")
+	}
+	left, err := s.subject(e.Left)
+	if err != nil {
+		return nil, err
+	}
+	sought := left
+	if operator != sqlparser.EqualOp {
+		if sought = nil; len(left) > 1 {
+			return nil, operandColumns(1)
+		}
+	}
+	if negated || s.conjunct != sqlparser.Expr(e) {
+		s.conjunct = nil
+	}
+	sub, err := s.planSubquery(right, AnyRow, sought)
+	if err != nil {
+		return nil, err
+	}
+	if len(left) != len(sub.types) {
+		return nil, operandColumns(len(left))
+	}
+	sub.Operator, sub.Negated, sub.Comparisons = operator, negated, make([]expr.Comparison, len(left))
+	for i, t := range sub.types {
+		if sub.Comparisons[i], err = expr.NewComparison(left[i].Expr, expr.Column(i, t)); err != nil {
+			return nil, err
+		}
+	}
+	return subqueryValue{subquery: sub, typ: nullable(bigint)}, nil
+}
+
+// subject binds the fields of what IN, ANY or ALL compares.
+func (s *scope) subject(e sqlparser.Expr) ([]*Scalar, error) {
+	spread, err := s.spread(e)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := s.bindAll(fieldsOf(spread))
+	if err != nil {
+		return nil, err
+	}
+	shared := s.uses
+	for _, f := range fields {
+		f.add(shared)
+		s.uses.add(f.uses)
+	}
+	return fields, nil
+}
+
+func fieldsOf(e sqlparser.Expr) []sqlparser.Expr {
+	if row, ok := e.(sqlparser.ValTuple); ok {
+		return row
+	}
+	return []sqlparser.Expr{e}
 }

@@ -1,0 +1,292 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+// block is one SELECT with its names resolved. Its rows hold the columns of its
+// tables, and after those a slot for each value that an operator computes.
+type block struct {
+	nesting
+
+	sources []*source
+	names   namespace
+	from    *nest
+	// width counts the slots of the tables, and slots all of them.
+	width, slots int
+
+	groups     []*groupKey
+	aggregates []*AggregateCall
+	// wholeGroup is set if there are aggregates and no GROUP BY.
+	wholeGroup, rollup bool
+	// levelSlot holds, under ROLLUP, how many group keys a row still has.
+	levelSlot int
+	// groupInputs are the arguments of aggregates that look keys up.
+	groupInputs []*Scalar
+	having      []*Scalar
+
+	windowSpecs map[string]*sqlparser.WindowSpecification
+	windows     []*Window
+	// windowInputs are the arguments of window functions.
+	windowInputs []*Scalar
+
+	items []*item
+	// pinned are the volatile items that more than one operator reads.
+	pinned   []Computed
+	distinct bool
+	order    []SortKey
+	limit    *Limit
+	lock     bool
+
+	// storedInputs are the values of an UPDATE that look keys up.
+	storedInputs []*Scalar
+
+	subqueries map[sqlparser.Expr]*Scalar
+}
+
+// item is an entry of a select list.
+type item struct {
+	name   string
+	syntax sqlparser.Expr
+	// shows is set if the item is a column of the block.
+	shows  *field
+	scalar *Scalar
+}
+
+func (in nesting) newBlock() (*block, error) {
+	if in.depth > maxDepth {
+		return nil, errTooDeep.New("Too high level of nesting for select")
+	}
+	return &block{nesting: in, subqueries: map[sqlparser.Expr]*Scalar{}}, in.spend()
+}
+
+func (b *block) newSlot() int {
+	b.slots++
+	return b.slots - 1
+}
+
+func (in nesting) selectBlock(sel *sqlparser.Select) (*block, error) {
+	if sel.SQLCalcFoundRows {
+		return nil, sqlerr.Unsupported("SQL_CALC_FOUND_ROWS; use a second query with COUNT(*)")
+	}
+	b, err := in.newBlock()
+	if err != nil {
+		return nil, err
+	}
+	b.distinct = sel.Distinct
+	return b, firstError(
+		func() error { return b.bindEnding(sel.Lock, sel.Into) },
+		func() error { return b.bindFrom(sel.From, sel.Where) },
+		func() error { return b.listItems(sel.GetColumns()) },
+		func() error { return b.bindGroups(sel) },
+		func() error { return b.nameWindows(sel.Windows) },
+		b.bindItems,
+		func() error { return b.bindHaving(sel.Having) },
+		func() error { return b.bindOrder(sel.OrderBy, orderClause) },
+		func() error { return b.bindLimit(sel.Limit) },
+		b.checkGrouping,
+		b.checkDistinctOrder,
+	)
+}
+
+func firstError(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *block) bindEnding(lock sqlparser.Lock, into *sqlparser.SelectInto) error {
+	switch {
+	case into != nil:
+		return sqlerr.Unsupported("INTO, but for user variables at the end of a plain SELECT")
+	case lock == sqlparser.ForUpdateLockSkipLocked || lock == sqlparser.ForShareLockSkipLocked:
+		return sqlerr.Unsupported("SKIP LOCKED, since rows are checked at commit and never locked")
+	}
+	b.lock = lock != sqlparser.NoLock
+	return nil
+}
+
+// listItems names the select items and spells out each *.
+func (b *block) listItems(list []sqlparser.SelectExpr) error {
+	for _, e := range list {
+		switch e := e.(type) {
+		case *sqlparser.AliasedExpr:
+			i := &item{name: b.text.Label(e), syntax: e.Expr}
+			if name, ok := e.Expr.(*sqlparser.ColName); ok {
+				i.shows, _ = b.names.find(name, "")
+			}
+			b.items = append(b.items, i)
+		case *sqlparser.StarExpr:
+			fields := b.names.within(e.TableName)
+			if fields == nil && e.TableName.IsEmpty() {
+				return errNoTables.New("No tables used")
+			} else if fields == nil {
+				return errUnknownTable.New("Unknown table '%s'", e.TableName.Name.String())
+			}
+			b.listFields(fields)
+		default:
+			return sqlerr.Unsupported("the select item %s", sqlparser.String(e))
+		}
+	}
+	return nil
+}
+
+func (b *block) listFields(fields []*field) {
+	for _, f := range fields {
+		if !f.invisible {
+			b.items = append(b.items, &item{name: f.name, syntax: b.nameOf(f), shows: f})
+		}
+	}
+}
+
+func (b *block) bindItems() (err error) {
+	s := b.scope(selectClause)
+	for _, i := range b.items {
+		if i.scalar, err = s.bind(i.syntax); err != nil {
+			return err
+		}
+		if b.distinct {
+			b.pin(i)
+		}
+	}
+	return nil
+}
+
+// pin has a volatile item evaluated once for each row, however often it is read.
+func (b *block) pin(i *item) {
+	if !i.scalar.volatile {
+		return
+	}
+	slot := b.newSlot()
+	b.pinned = append(b.pinned, Computed{Value: i.scalar, Slot: slot})
+	pinned := i.scalar.with(expr.Column(slot, i.scalar.Expr.Type()))
+	pinned.volatile, pinned.batched = false, false
+	i.scalar = pinned
+}
+
+func (b *block) bindHaving(having *sqlparser.Where) (err error) {
+	if having != nil {
+		b.having, err = b.scope(havingClause).bindAll(sqlparser.SplitAndExpression(nil, having.Expr))
+	}
+	return err
+}
+
+// itemAt returns the select item that a number in ORDER BY or GROUP BY stands
+// for, or nil if e is no such number.
+func (s *scope) itemAt(e sqlparser.Expr) (*item, error) {
+	if !isPosition(e) {
+		return nil, nil
+	}
+	text := e.(*sqlparser.Literal).Val
+	position, err := strconv.Atoi(text)
+	if err != nil || position < 1 || position > len(s.items) {
+		return nil, unknownColumn(text, s.clause.name)
+	}
+	return s.items[position-1], nil
+}
+
+func isPosition(e sqlparser.Expr) bool {
+	literal, ok := e.(*sqlparser.Literal)
+	return ok && literal.Type == sqlparser.IntVal && literal.Val[0] != '-'
+}
+
+func (b *block) bindOrder(order sqlparser.OrderBy, c clause) error {
+	s, grouped := b.scope(c), b.grouped()
+	for n, o := range order {
+		key, err := s.orderKey(o.Expr)
+		if err != nil {
+			return err
+		}
+		if !grouped && b.grouped() {
+			return errAggregateInOrder.New("Expression #%d of ORDER BY contains aggregate function and applies to the result of a non-aggregated query", n+1)
+		}
+		if !key.fixed() {
+			b.order = append(b.order, SortKey{Value: key, Descending: o.Direction == sqlparser.DescOrder})
+		}
+	}
+	return nil
+}
+
+// orderKey binds a key of ORDER BY, where a select item comes before a column.
+func (s *scope) orderKey(e sqlparser.Expr) (*Scalar, error) {
+	i, err := s.itemAt(e)
+	if name, ok := e.(*sqlparser.ColName); ok && name.Qualifier.IsEmpty() {
+		i, err = s.itemNamed(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if i == nil {
+		at := slices.IndexFunc(s.items, func(i *item) bool { return s.same(i.syntax, e) })
+		if at < 0 {
+			return s.bind(e)
+		}
+		i = s.items[at]
+	}
+	s.pin(i)
+	return i.scalar, nil
+}
+
+func (b *block) bindLimit(limit *sqlparser.Limit) (err error) {
+	if limit == nil {
+		return nil
+	}
+	b.limit = &Limit{}
+	if b.limit.count, err = b.limitOperand(limit.Rowcount); err == nil && limit.Offset != nil {
+		b.limit.offset, err = b.limitOperand(limit.Offset)
+	}
+	return err
+}
+
+func (b *block) limitOperand(e sqlparser.Expr) (*Scalar, error) {
+	if _, isArgument := e.(*sqlparser.Argument); !isArgument && !isPosition(e) {
+		return nil, sqlerr.Syntax.New("You have an error in your SQL syntax: LIMIT takes a whole number or an argument, not %s", brief(sqlparser.String(e)))
+	}
+	return b.scope(valueClause).bind(e)
+}
+
+// checkDistinctOrder refuses an order that the rows of a DISTINCT do not determine.
+func (b *block) checkDistinctOrder() error {
+	if !b.distinct || !b.options.Expr.Mode.Has(expr.OnlyFullGroupBy) {
+		return nil
+	}
+	for n, key := range b.order {
+		if slices.ContainsFunc(b.items, func(i *item) bool { return i.scalar == key.Value }) {
+			continue
+		}
+		for _, f := range key.Value.bare {
+			if !slices.ContainsFunc(b.items, func(i *item) bool { return i.shows == f }) {
+				return errOrderNotSelected.New("Expression #%d of ORDER BY clause is not in SELECT list, references column '%s' "+
+					"which is not in SELECT list; this is incompatible with DISTINCT", n+1, f)
+			}
+		}
+		if holdsAggregate(key.Value.syntax) && !b.wholeGroup {
+			return errOrderAggregate.New("Expression #%d of ORDER BY clause is not in SELECT list, contains aggregate function; "+
+				"this is incompatible with DISTINCT", n+1)
+		}
+	}
+	return nil
+}
+
+func (b *block) outputs() []*Scalar {
+	return mapped(b.items, func(i *item) *Scalar { return i.scalar })
+}
+
+func (b *block) columns() []Column {
+	return mapped(b.items, func(i *item) Column {
+		c := Column{Name: i.name, Type: i.scalar.Expr.Type()}
+		if f := i.shows; f != nil && f.source.alias != "" {
+			c.Database, c.Table, c.Original = f.source.database, f.source.alias, f.name
+		}
+		return c
+	})
+}

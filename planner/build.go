@@ -1,0 +1,149 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+)
+
+const (
+	// maxTables is the most tables that one FROM clause joins.
+	maxTables = 64
+	// maxDepth is the deepest that blocks nest, through views and CTEs too.
+	maxDepth = 256
+	// maxWork bounds the blocks that are bound or planned, which views that
+	// each use another twice would make exponential.
+	maxWork = 100_000
+)
+
+// builder holds what all the blocks of one statement share.
+type builder struct {
+	options Options
+	result  *Plan
+	root    sqlparser.Statement
+	views   map[*schema.View]*definition
+	// named holds the columns that the planner itself names, as for * and USING.
+	named map[*sqlparser.ColName]*field
+	// assigns is set if the statement assigns a user variable.
+	assigns bool
+	// subqueryReads lists the tables that subqueries read, other than through a derived table.
+	subqueryReads []*schema.Table
+	work          int
+}
+
+// Build plans a query, an INSERT, REPLACE, UPDATE or DELETE, or an EXPLAIN of one.
+func Build(statement *syntax.Statement, options Options) (*Plan, error) {
+	b := &builder{
+		options: options, result: &Plan{Frames: 1}, root: statement.AST,
+		views: map[*schema.View]*definition{}, named: map[*sqlparser.ColName]*field{},
+	}
+	b.assigns = contains(statement.AST, func(*sqlparser.AssignmentExpr) bool { return true })
+	root, err := b.statement(nesting{builder: b, text: statement, database: options.Database}, statement.AST)
+	if err == nil {
+		err = b.spend()
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.result.Root = root
+	b.result.guarded = !options.AllowScan && b.result.mayScan()
+	return b.result, nil
+}
+
+func (b *builder) statement(in nesting, ast sqlparser.Statement) (Node, error) {
+	switch ast := ast.(type) {
+	case sqlparser.TableStatement:
+		q, err := in.query(ast)
+		if err != nil {
+			return nil, err
+		}
+		b.result.Columns = q.columns()
+		return q.plan(request{}).node, nil
+	case *sqlparser.Insert:
+		return in.insert(ast)
+	case *sqlparser.Update:
+		return in.update(ast)
+	case *sqlparser.Delete:
+		return in.delete(ast)
+	case *sqlparser.ExplainStmt:
+		return b.explain(in, ast)
+	}
+	return nil, sqlerr.Unsupported("a plan for this kind of statement")
+}
+
+func (b *builder) explain(in nesting, ast *sqlparser.ExplainStmt) (Node, error) {
+	if ast.Type == sqlparser.JSONType {
+		return nil, sqlerr.Unsupported("EXPLAIN FORMAT=JSON")
+	}
+	root, err := b.statement(in, ast.Statement)
+	if err != nil {
+		return nil, err
+	}
+	n := &Explain{Input: root, Analyze: ast.Type == sqlparser.AnalyzeType}
+	if n.Analyze && b.result.Columns == nil {
+		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a write")
+	}
+	b.result.Columns = []Column{{Name: "EXPLAIN", Type: value.Type{Kind: sqltypes.Text, Length: value.RegularLength, Collation: value.DefaultCollation}}}
+	return n, nil
+}
+
+// spend counts one block's worth of work.
+func (b *builder) spend() error {
+	if b.work++; b.work > maxWork {
+		return errTooManyTables.New("Too many tables; the statement unfolds into more than %d SELECTs", maxWork)
+	}
+	return nil
+}
+
+func (b *builder) newFrame() int {
+	b.result.Frames++
+	return b.result.Frames - 1
+}
+
+// nameOf returns syntax that stands for a column, whatever else has its name.
+func (b *builder) nameOf(f *field) *sqlparser.ColName {
+	name := sqlparser.NewColName(f.name)
+	name.Qualifier.Name = sqlparser.NewIdentifierCS(f.source.alias)
+	b.named[name] = f
+	return name
+}
+
+func (b *builder) compileOptions(resolve func(sqlparser.Expr) (expr.Expr, error)) expr.Options {
+	options := b.options.Expr
+	options.Resolve = resolve
+	return options
+}
+
+func (b *builder) noteTable(t *schema.Table) {
+	if !slices.Contains(b.result.Tables, t) {
+		b.result.Tables = append(b.result.Tables, t)
+	}
+}
+
+// contains reports whether a tree has a node of type T that passes the test.
+func contains[T sqlparser.SQLNode](root sqlparser.SQLNode, test func(T) bool) bool {
+	found := false
+	_ = sqlparser.Walk(func(n sqlparser.SQLNode) (bool, error) {
+		if n, ok := n.(T); ok && !found {
+			found = test(n)
+		}
+		return !found, nil
+	}, root)
+	return found
+}
+
+// walkOwn visits an expression, but not its subqueries.
+func walkOwn(root sqlparser.SQLNode, visit func(sqlparser.SQLNode)) {
+	_ = sqlparser.Walk(func(n sqlparser.SQLNode) (bool, error) {
+		visit(n)
+		_, inner := n.(*sqlparser.Subquery)
+		return !inner, nil
+	}, root)
+}

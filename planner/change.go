@@ -1,0 +1,186 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+// asTarget marks a table as one that the statement writes.
+func (s *source) asTarget(verb string) (target Target, err error) {
+	switch {
+	case s.virtual != nil:
+		return target, sqlerr.DatabaseDenied.New("Access denied to database '%s', which is read-only", s.database)
+	case s.table == nil && s.database != "":
+		return target, sqlerr.Unsupported("%s through a view", verb)
+	case s.table == nil:
+		return target, errNotUpdatable.New("The target table %s of the %s is not updatable", s.alias, verb)
+	}
+	s.written = true
+	target = Target{Table: s.table, Offset: s.place.Offset, Defaults: make([]expr.Expr, len(s.fields))}
+	for i := range target.Defaults {
+		if target.Defaults[i], err = columnDefault(s.table, i); err != nil {
+			return target, err
+		}
+	}
+	return target, nil
+}
+
+func columnDefault(t *schema.Table, column int) (expr.Expr, error) {
+	switch c := t.Columns[column]; {
+	case !c.Constant.IsNull():
+		return expr.Constant(c.Constant), nil
+	case c.Default != "":
+		return expr.CompileOnTable(c.Default, t)
+	}
+	return nil, nil
+}
+
+func (f *field) checkAssignable() error {
+	if t := f.source.table; t.Columns[f.index].Generated != "" {
+		return errGeneratedValue.New("The value specified for generated column '%s' in table '%s' is not allowed.", f.name, t.Name)
+	}
+	return nil
+}
+
+// storedValue binds what a column is set to. It returns nil for DEFAULT.
+func (s *scope) storedValue(f *field, e sqlparser.Expr) (expr.Expr, error) {
+	if d, ok := e.(*sqlparser.Default); ok && d.ColName == "" {
+		return nil, nil
+	}
+	if err := f.checkAssignable(); err != nil {
+		return nil, err
+	}
+	v, err := s.bind(e)
+	if err != nil {
+		return nil, err
+	}
+	if v.batched {
+		s.storedInputs = append(s.storedInputs, v)
+	}
+	return expr.Unrounded(v.Expr), nil
+}
+
+// checkTargets refuses, as MySQL does, a subquery that reads a table which is being written.
+func (b *block) checkTargets(sources []*source) error {
+	for _, s := range sources {
+		if s.written && slices.Contains(b.subqueryReads, s.table) {
+			return errTargetInSubquery.New("You can't specify target table '%s' for update in FROM clause", s.alias)
+		}
+	}
+	return nil
+}
+
+// change is what UPDATE and DELETE have in common.
+type change struct {
+	verb   string
+	owner  sqlparser.Statement
+	with   *sqlparser.With
+	tables []sqlparser.TableExpr
+	where  *sqlparser.Where
+	order  sqlparser.OrderBy
+	limit  *sqlparser.Limit
+}
+
+func (in nesting) changedRows(c change) (*block, error) {
+	in, err := in.withCTEs(c.with, c.owner)
+	if err != nil {
+		return nil, err
+	}
+	b, err := in.newBlock()
+	if err != nil {
+		return nil, err
+	}
+	switch err := b.bindFrom(c.tables, c.where); {
+	case err != nil:
+		return nil, err
+	case len(b.sources) == 0:
+		return nil, errNoTables.New("No tables used")
+	case len(b.sources) > 1 && c.order != nil:
+		return nil, errWrongUsage.New("Incorrect usage of %s and ORDER BY", c.verb)
+	case len(b.sources) > 1 && c.limit != nil:
+		return nil, errWrongUsage.New("Incorrect usage of %s and LIMIT", c.verb)
+	}
+	return b, firstError(func() error { return b.bindOrder(c.order, clause{name: orderClause.name}) }, func() error { return b.bindLimit(c.limit) })
+}
+
+// planChange returns the rows to change, and the write that needs no read if there is one.
+func (b *block) planChange(set sqlparser.UpdateExprs) (Node, *Direct, error) {
+	if err := b.checkTargets(b.sources); err != nil {
+		return nil, nil, err
+	}
+	rows := b.gather(b.planRows(request{}).node, b.storedInputs)
+	if len(b.sources) > 1 || b.result.Subqueries != nil || b.limit != nil {
+		return rows, nil, nil
+	}
+	conjuncts := mapped(b.from.conditions, func(c *condition) sqlparser.Expr { return c.syntax })
+	compile := func(e sqlparser.Expr) (expr.Expr, error) {
+		return expr.Compile(e, b.compileOptions(b.scope(whereClause).resolve))
+	}
+	return rows, direct(b.sources[0].table, conjuncts, set, compile), nil
+}
+
+func (in nesting) update(ast *sqlparser.Update) (Node, error) {
+	b, err := in.changedRows(change{"UPDATE", ast, ast.With, ast.TableExprs, ast.Where, ast.OrderBy, ast.Limit})
+	if err != nil {
+		return nil, err
+	}
+	n, s := &Update{Ignore: bool(ast.Ignore)}, b.scope(valueClause)
+	for _, set := range ast.Exprs {
+		f, err := s.lookUp(set.Name)
+		if f == nil {
+			return nil, firstOf(err, unknownColumn(spelling(set.Name), s.clause.name))
+		}
+		if !f.source.written {
+			target, err := f.source.asTarget("UPDATE")
+			if err != nil {
+				return nil, err
+			}
+			n.Targets = append(n.Targets, target)
+		}
+		v, err := s.storedValue(f, set.Expr)
+		if err != nil {
+			return nil, err
+		}
+		target := &n.Targets[slices.IndexFunc(n.Targets, func(t Target) bool { return t.Offset == f.source.place.Offset })]
+		target.Assignments = append(target.Assignments, Assignment{Column: f.index, Value: v})
+	}
+	n.Source, n.Direct, err = b.planChange(ast.Exprs)
+	return n, err
+}
+
+func (in nesting) delete(ast *sqlparser.Delete) (Node, error) {
+	if ast.Partitions != nil {
+		return nil, sqlerr.Unsupported("PARTITION")
+	}
+	b, err := in.changedRows(change{"DELETE", ast, ast.With, ast.TableExprs, ast.Where, ast.OrderBy, ast.Limit})
+	if err != nil {
+		return nil, err
+	}
+	var sources []*source
+	for _, name := range ast.Targets {
+		at := slices.IndexFunc(b.sources, func(s *source) bool { return s.answersTo(name) })
+		switch {
+		case at < 0:
+			return nil, errTableNotInList.New("Unknown table '%s' in MULTI DELETE", name.Name.String())
+		case slices.Contains(sources, b.sources[at]):
+			return nil, errRepeatedAlias.New("Not unique table/alias: '%s'", name.Name.String())
+		}
+		sources = append(sources, b.sources[at])
+	}
+	if sources == nil {
+		sources = b.sources[:1]
+	}
+	n := &Delete{Ignore: bool(ast.Ignore), Targets: make([]Target, len(sources))}
+	for i, s := range sources {
+		if n.Targets[i], err = s.asTarget("DELETE"); err != nil {
+			return nil, err
+		}
+	}
+	n.Source, n.Direct, err = b.planChange(nil)
+	return n, err
+}

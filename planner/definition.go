@@ -1,0 +1,280 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+)
+
+// definition is the query of a derived table, a view or a CTE.
+type definition struct {
+	query   query
+	columns []Column
+	link    *link
+	// reused is set for a CTE that is named more than once, and shared is its
+	// plan with no restriction, whose rows all those readers can have.
+	reused bool
+	shared *planned
+}
+
+// define binds a query that a FROM clause reads. The nesting must have a link of its own.
+func (in nesting) define(ast sqlparser.TableStatement, names []string) (*definition, error) {
+	in.inSubquery = false
+	q, err := in.query(ast)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := renamed(q.columns(), names)
+	return &definition{query: q, columns: columns, link: in.link}, err
+}
+
+func renamed(columns []Column, names []string) ([]Column, error) {
+	if len(names) > 0 && len(names) != len(columns) {
+		return nil, errColumnList.New("In definition of view, derived table or common table expression, " +
+			"SELECT list and column names list have different column counts")
+	}
+	columns = slices.Clone(columns)
+	for i, name := range names {
+		columns[i].Name = name
+	}
+	seen := map[string]bool{}
+	for _, c := range columns {
+		if seen[strings.ToLower(c.Name)] {
+			return nil, sqlerr.DuplicateColumn.New("Duplicate column name '%s'", c.Name)
+		}
+		seen[strings.ToLower(c.Name)] = true
+	}
+	return columns, nil
+}
+
+// detached returns the nesting of a query that sees no table of the block that
+// names it, only those of the blocks around in.
+func (in nesting) detached() nesting { return (&block{nesting: in}).scope(valueClause).enter() }
+
+func (in nesting) view(v *schema.View) (*definition, error) {
+	if d, seen := in.views[v]; d != nil {
+		in.dependOn(d.link.uses, nil)
+		return d, nil
+	} else if seen {
+		return nil, errViewRecursion.New("`%s`.`%s` contains view recursion", v.Database, v.Name)
+	}
+	in.views[v] = nil
+	in.result.Views = append(in.result.Views, v)
+	text, err := syntax.Parse(v.Select)
+	if err != nil {
+		return nil, err
+	}
+	ast, ok := text.AST.(sqlparser.TableStatement)
+	if !ok {
+		return nil, invalidView(v, nil)
+	}
+	d, err := nesting{builder: in.builder, text: text, database: v.Database, depth: in.depth}.detached().define(ast, v.Columns)
+	if sqlerr.NoSuchTable.Matches(err) || sqlerr.UnknownColumn.Matches(err) || errColumnList.Matches(err) {
+		return nil, invalidView(v, err)
+	} else if err != nil {
+		return nil, err
+	}
+	in.views[v] = d
+	in.dependOn(d.link.uses, nil)
+	return d, nil
+}
+
+func invalidView(v *schema.View, cause error) error {
+	return errInvalidView.Wrap(cause, "View '%s.%s' references invalid table(s) or column(s) or function(s) "+
+		"or definer/invoker of view lack rights to use them", v.Database, v.Name)
+}
+
+// cte is an entry of a WITH clause, and through next all that are in view before it.
+type cte struct {
+	ast  *sqlparser.CommonTableExpr
+	next *cte
+	// in is where it was declared, within owner.
+	in        nesting
+	owner     sqlparser.SQLNode
+	recursive bool
+	bound     *definition
+	// recursion is set while its own query is being bound.
+	recursion *recursion
+}
+
+func (in nesting) withCTEs(with *sqlparser.With, owner sqlparser.SQLNode) (nesting, error) {
+	if with == nil {
+		return in, nil
+	}
+	declared := map[string]bool{}
+	for _, ast := range with.CTEs {
+		name := ast.ID.String()
+		if declared[name] {
+			return in, errRepeatedAlias.New("Not unique table/alias: '%s'", name)
+		}
+		declared[name] = true
+		c := &cte{ast: ast, next: in.ctes, in: in, owner: owner, recursive: with.Recursive && mentions(ast.Subquery, name) > 0}
+		if in.ctes = c; c.recursive {
+			c.in.ctes = c
+		}
+	}
+	return in, nil
+}
+
+// mentions counts the tables in a tree that have a name and no database.
+func mentions(root sqlparser.SQLNode, name string) (n int) {
+	contains(root, func(t *sqlparser.AliasedTableExpr) bool {
+		if table, ok := t.Expr.(sqlparser.TableName); ok && table.Qualifier.IsEmpty() && table.Name.String() == name {
+			n++
+		}
+		return false
+	})
+	return n
+}
+
+func (c *cte) named(name sqlparser.TableName) *cte {
+	for ; c != nil && name.Qualifier.IsEmpty(); c = c.next {
+		if c.ast.ID.String() == name.Name.String() {
+			return c
+		}
+	}
+	return nil
+}
+
+func (b *block) useCTE(s *source, c *cte) (_ []Column, err error) {
+	if c.recursion != nil {
+		return b.useWorkingTable(s, c.recursion)
+	}
+	if c.bound == nil {
+		in := c.in
+		in.depth = b.depth
+		if c.recursive {
+			c.bound, err = in.detached().defineRecursive(c)
+		} else {
+			c.bound, err = in.detached().define(c.ast.Subquery, identifiers(c.ast.Columns))
+		}
+		if err != nil {
+			return nil, err
+		}
+		name := c.ast.ID.String()
+		c.bound.reused = mentions(c.owner, name)-mentions(c.ast.Subquery, name) > 1
+	}
+	s.derived = c.bound
+	b.dependOn(c.bound.link.uses, c.in.link)
+	return c.bound.columns, nil
+}
+
+// recursion is a recursive CTE: its anchor, and the steps that each read the last round's rows.
+type recursion struct {
+	name     string
+	result   []Column
+	anchor   *compound
+	steps    []query
+	distinct bool
+	// frame stands for the last round's rows, and link is that of the steps.
+	frame int
+	link  *link
+}
+
+func (in nesting) defineRecursive(c *cte) (*definition, error) {
+	r := &recursion{name: c.ast.ID.String(), frame: in.newFrame()}
+	u, ok := c.ast.Subquery.(*sqlparser.Union)
+	switch {
+	case !ok:
+		return nil, errRecursionNoUnion.New("Recursive Common Table Expression '%s' should contain a UNION", r.name)
+	case u.OrderBy != nil:
+		return nil, sqlerr.Unsupported("ORDER BY over UNION in a recursive common table expression")
+	}
+	in.inSubquery = false
+	in, err := in.withCTEs(u.With, u)
+	if err != nil {
+		return nil, err
+	}
+	c.recursion = r
+	defer func() { c.recursion = nil }()
+	q, err := in.ordered(nil, u.Limit, func(in nesting) (query, error) { return r, r.bind(in, u, identifiers(c.ast.Columns)) })
+	if err != nil {
+		return nil, err
+	}
+	return &definition{query: q, columns: r.result, link: in.link}, nil
+}
+
+func (r *recursion) bind(in nesting, u *sqlparser.Union, names []string) (err error) {
+	branches, distinct := branchesOf(u)
+	isStep := func(ast sqlparser.TableStatement) bool { return mentions(ast, r.name) > 0 }
+	first := slices.IndexFunc(branches, isStep)
+	if first <= 0 || !every(branches[first:], isStep) {
+		return errRecursionNoAnchor.New("Recursive Common Table Expression '%s' should have one or more non-recursive query blocks "+
+			"followed by one or more recursive ones", r.name)
+	}
+	if r.distinct = distinct > first; r.distinct && distinct < len(branches) {
+		return sqlerr.Unsupported("UNION DISTINCT and then UNION ALL between recursive query blocks")
+	}
+	if r.anchor, err = in.compound(branches[:first], min(distinct, first)); err != nil {
+		return err
+	}
+	if r.result, err = renamed(r.anchor.result, names); err != nil {
+		return err
+	}
+	for i := range r.result {
+		r.result[i].Type.Nullable = true
+	}
+	r.link = in.link
+	for _, ast := range branches[first:] {
+		if err := r.bindStep(in, ast); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recursion) bindStep(in nesting, ast sqlparser.TableStatement) error {
+	q, err := in.query(ast)
+	if err != nil {
+		return err
+	}
+	step, ok := q.(*block)
+	switch {
+	case !ok || mentions(ast, r.name) > 1:
+		return r.misplaced()
+	case len(step.items) != len(r.result):
+		return unionWidth()
+	case step.grouped() || step.windows != nil:
+		return errRecursionGroups.New("Recursive Common Table Expression '%s' can contain neither aggregation nor window functions in recursive query block", r.name)
+	case step.distinct || step.order != nil || step.limit != nil:
+		return sqlerr.Unsupported("ORDER BY, LIMIT or DISTINCT in a recursive query block")
+	}
+	r.steps = append(r.steps, step)
+	return nil
+}
+
+func (r *recursion) misplaced() error {
+	return errRecursionPlace.New("In recursive query block of Recursive Common Table Expression '%s', "+
+		"the recursive table must be referenced only once, and not in any subquery", r.name)
+}
+
+func (b *block) useWorkingTable(s *source, r *recursion) ([]Column, error) {
+	if b.link != r.link {
+		return nil, r.misplaced()
+	}
+	s.working = r
+	return r.result, nil
+}
+
+func (r *recursion) columns() []Column { return r.result }
+
+func (r *recursion) plan(asked request) planned {
+	anchor := r.anchor.plan(request{repeated: asked.repeated})
+	n := &Recursive{Name: r.name, Anchor: anchor.node, Frame: r.frame, Columns: r.result}
+	if r.distinct {
+		n.Distinct = columnReaders(r.result)
+	}
+	var steps []Node
+	total := anchor.cost
+	for _, step := range r.steps {
+		p := step.plan(request{repeated: true})
+		steps, total = append(steps, p.node), total.plus(p.cost)
+	}
+	n.Step = concat(steps)
+	return planned{node: n, cost: total}
+}

@@ -1,0 +1,234 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+func valueCount(row int) error {
+	return errValueCount.New("Column count doesn't match value count at row %d", row)
+}
+
+// inserter binds an INSERT. Its block has the target as its only table.
+type inserter struct {
+	*block
+
+	ast    *sqlparser.Insert
+	target *source
+	node   *Insert
+	// selected is the SELECT, if its columns are in view of ON DUPLICATE KEY UPDATE.
+	selected *block
+}
+
+func (in nesting) insert(ast *sqlparser.Insert) (Node, error) {
+	if ast.Partitions != nil {
+		return nil, sqlerr.Unsupported("PARTITION")
+	}
+	b, err := in.newBlock()
+	if err != nil {
+		return nil, err
+	}
+	if err := b.bindFrom([]sqlparser.TableExpr{ast.Table}, nil); err != nil {
+		return nil, err
+	}
+	if len(b.sources) == 0 {
+		return nil, errNoTables.New("No tables used")
+	}
+	i := &inserter{block: b, ast: ast, target: b.sources[0], node: &Insert{Ignore: bool(ast.Ignore), Replace: ast.Action == sqlparser.ReplaceAct}}
+	if i.node.Target, err = i.target.asTarget("INSERT"); err != nil {
+		return nil, err
+	}
+	if err := i.bindColumns(); err != nil {
+		return nil, err
+	}
+	switch rows := ast.Rows.(type) {
+	case sqlparser.Values:
+		err = firstError(func() error { return i.bindValues(rows) }, i.bindUpdates, func() error { return b.checkTargets(b.sources) })
+	case sqlparser.TableStatement:
+		err = i.bindSelect(rows)
+	}
+	return i.node, err
+}
+
+func (i *inserter) bindColumns() error {
+	if len(i.ast.Columns) == 0 {
+		if rows, ok := i.ast.Rows.(sqlparser.Values); ok && len(rows[0]) == 0 {
+			return nil
+		}
+		visible := filtered(i.target.fields, func(f *field) bool { return !f.invisible })
+		i.node.Columns = mapped(visible, func(f *field) int { return f.index })
+	}
+	for _, name := range i.ast.Columns {
+		column := i.target.table.ColumnNamed(name.String())
+		switch {
+		case column < 0:
+			return unknownColumn(name.String(), "field list")
+		case slices.Contains(i.node.Columns, column):
+			return errColumnTwice.New("Column '%s' specified twice", name.String())
+		}
+		i.node.Columns = append(i.node.Columns, column)
+	}
+	return nil
+}
+
+func (i *inserter) bindValues(rows sqlparser.Values) (err error) {
+	s := i.scope(valueClause)
+	i.node.Rows = make([][]expr.Expr, len(rows))
+	for n, row := range rows {
+		if len(row) != len(i.node.Columns) {
+			return valueCount(n + 1)
+		}
+		i.node.Rows[n] = make([]expr.Expr, len(row))
+		for at, e := range row {
+			if i.node.Rows[n][at], err = s.storedValue(i.target.fields[i.node.Columns[at]], e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (i *inserter) bindSelect(ast sqlparser.TableStatement) error {
+	q, err := i.query(ast)
+	if err != nil {
+		return err
+	}
+	if len(q.columns()) != len(i.node.Columns) {
+		return valueCount(1)
+	}
+	for _, column := range i.node.Columns {
+		if err := i.target.fields[column].checkAssignable(); err != nil {
+			return err
+		}
+	}
+	if b, ok := q.(*block); ok {
+		for _, item := range b.items {
+			if !b.distinct {
+				item.scalar = item.scalar.with(expr.Unrounded(item.scalar.Expr))
+			}
+		}
+		if !b.grouped() {
+			i.selected = b
+		}
+	}
+	if err := i.bindUpdates(); err != nil {
+		return err
+	}
+	i.node.Source = q.plan(request{}).node
+	return nil
+}
+
+// bindUpdates binds ON DUPLICATE KEY UPDATE.
+func (i *inserter) bindUpdates() error {
+	if i.ast.OnDup == nil {
+		return nil
+	}
+	s := i.scope(valueClause)
+	s.supply = i.proposed
+	if err := i.showProposed(s); err != nil {
+		return err
+	}
+	for _, update := range i.ast.OnDup {
+		f, err := i.names.find(update.Name, s.clause.name)
+		if f == nil {
+			return firstOf(err, unknownColumn(spelling(update.Name), s.clause.name))
+		}
+		v, err := s.storedValue(f, update.Expr)
+		if err != nil {
+			return err
+		}
+		i.node.Assignments = append(i.node.Assignments, Assignment{Column: f.index, Value: v})
+	}
+	return nil
+}
+
+func firstOf(err, otherwise error) error {
+	if err != nil {
+		return err
+	}
+	return otherwise
+}
+
+// showProposed puts the proposed row in view under its alias, if it has one.
+func (i *inserter) showProposed(s *scope) error {
+	alias := i.ast.RowAlias
+	if alias == nil {
+		return nil
+	}
+	if alias.TableName.String() == i.target.alias {
+		return errRepeatedAlias.New("Not unique table/alias: '%s'", i.target.alias)
+	}
+	all := columnsOf(i.target.table)
+	given, err := renamed(mapped(i.node.Columns, func(column int) Column { return all[column] }), identifiers(alias.Columns))
+	if err != nil {
+		return err
+	}
+	row := &source{alias: alias.TableName.String()}
+	if err := i.place(row, all); err != nil {
+		return err
+	}
+	var fields []*field
+	for at, column := range i.node.Columns {
+		row.fields[column].name = given[at].Name
+		fields = append(fields, row.fields[column])
+	}
+	row.fields = fields
+	s.visible = s.visible.plus(namespace{[]*source{row}, fields})
+	return nil
+}
+
+// proposed supplies VALUES(column), and the columns of the SELECT's tables.
+func (i *inserter) proposed(e sqlparser.Expr) (expr.Expr, error) {
+	width := len(i.target.fields)
+	switch e := e.(type) {
+	case *sqlparser.ValuesFuncExpr:
+		f, err := i.names.find(e.Name, valueClause.name)
+		if f == nil {
+			return nil, firstOf(err, unknownColumn(spelling(e.Name), valueClause.name))
+		}
+		return expr.Column(width+f.index, nullable(f.typ)), nil
+	case *sqlparser.ColName:
+		if i.selected == nil {
+			return nil, nil
+		}
+		f, err := i.selected.names.find(e, valueClause.name)
+		if f == nil {
+			return nil, err
+		}
+		if own, _ := i.names.find(e, valueClause.name); own != nil {
+			return nil, ambiguousColumn(spelling(e), valueClause.name)
+		}
+		// The SELECT yields it as one more column.
+		i.selected.items = append(i.selected.items, &item{scalar: i.selected.scope(valueClause).read(f)})
+		return expr.Column(2*width+len(i.selected.items)-1, f.typ), nil
+	}
+	return nil, nil
+}
+
+// defaultOf binds DEFAULT(column).
+func (s *scope) defaultOf(e *sqlparser.Default) (expr.Expr, error) {
+	if e.ColName == "" {
+		return nil, sqlerr.Syntax.New("You have an error in your SQL syntax: DEFAULT stands alone, as a value to store")
+	}
+	f, err := s.lookUp(sqlparser.NewColName(e.ColName))
+	if f == nil {
+		return nil, firstOf(err, unknownColumn(e.ColName, s.clause.name))
+	}
+	if f.source.table == nil {
+		return nil, sqlerr.Unsupported("DEFAULT() of a column of a view or derived table")
+	}
+	switch c := f.source.table.Columns[f.index]; {
+	case c.Default == "" && !c.Type.Nullable && !c.AutoIncrement:
+		return nil, errNoDefault.New("Field '%s' doesn't have a default value", c.Name)
+	case c.Default != "" && c.Default[0] == '(':
+		return nil, errDefaultExpression.New("DEFAULT function cannot be used with default value expressions")
+	case c.Default == "":
+		return expr.Constant(sqltypes.NULL), nil
+	}
+	return columnDefault(f.source.table, f.index)
+}

@@ -1,0 +1,357 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/monosql/monosql/internal/expr"
+)
+
+// joiner orders the members of one nest, greedily: the narrowest read that the
+// tables so far allow comes next, and a scan only when nothing else can.
+type joiner struct {
+	block *block
+	facts *facts
+	asked request
+	// given are the tables that the base holds, and joined those and the members so far.
+	given, joined tableSet
+	waiting       []*member
+	pending       []*condition
+	// relevant has, for each member, the tables that can change how it is read.
+	relevant map[*member]tableSet
+	accesses map[accessKey]access
+}
+
+type accessKey struct {
+	member *member
+	known  tableSet
+	first  bool
+}
+
+// planNest plans a nest that is opened on rows which hold the given tables.
+func (b *block) planNest(n *nest, given tableSet, asked request) planned {
+	n = b.withoutNeedlessOuterJoins(n, asked.restrictions)
+	j := &joiner{
+		block: b, facts: factsOf(n.conditions, asked.restrictions), asked: asked, given: given, joined: given,
+		waiting: slices.Clone(n.members), pending: slices.Clone(n.conditions),
+		relevant: map[*member]tableSet{}, accesses: map[accessKey]access{},
+	}
+	gates := j.take(func(c *condition) bool { return c.tables == 0 && !c.volatile && !c.subquery && len(n.members) > 0 })
+	var result planned
+	for len(j.waiting) > 0 {
+		result = j.add(result, j.next())
+	}
+	if result.node == nil {
+		result = planned{node: &Single{Width: b.width}, ordered: true}
+	}
+	result.node = b.filter(result.node, scalarsOf(j.pending))
+	if gates != nil {
+		result.node = &Gate{unary{result.node}, scalarsOf(gates)}
+	}
+	return result
+}
+
+func scalarsOf(conditions []*condition) []*Scalar {
+	return mapped(conditions, func(c *condition) *Scalar { return c.Scalar })
+}
+
+// take removes and returns the pending conditions that pass a test.
+func (j *joiner) take(test func(*condition) bool) (taken []*condition) {
+	j.pending = slices.DeleteFunc(j.pending, func(c *condition) bool {
+		if !test(c) {
+			return false
+		}
+		taken = append(taken, c)
+		return true
+	})
+	return taken
+}
+
+// next chooses the member to join now.
+func (j *joiner) next() *member {
+	ready := filtered(j.waiting, func(m *member) bool { return m.needs.within(j.joined) })
+	if len(ready) == 1 {
+		return ready[0]
+	}
+	candidates := filtered(ready, func(m *member) bool { return m.outer == nil && j.access(m, j.joined).scans == 0 })
+	if candidates != nil {
+		return minBy(candidates, func(m *member) []int {
+			a := j.access(m, j.joined)
+			isCross := !a.single && a.varies == nil && !j.connected(m)
+			return []int{rank(a.reach >= enumeratedReach), rank(isCross), a.reach, rank(!a.ordered)}
+		})
+	}
+	return minBy(ready, func(m *member) []int {
+		if m.outer != nil {
+			// It drops no row, so it comes last, unless it spares another table a scan.
+			return []int{j.scansAfter(m), 1, 0, 0}
+		}
+		return []int{j.scansAfter(m), 0, rank(!j.connected(m)), rank(!j.isFiltered(m))}
+	})
+}
+
+func rank(worse bool) int {
+	if worse {
+		return 1
+	}
+	return 0
+}
+
+// minBy returns the first of the members with the least key.
+func minBy(members []*member, key func(*member) []int) *member {
+	best, bestKey := members[0], key(members[0])
+	for _, m := range members[1:] {
+		if k := key(m); slices.Compare(k, bestKey) < 0 {
+			best, bestKey = m, k
+		}
+	}
+	return best
+}
+
+// scansAfter counts the scans of a member, and the members that would still need one after it.
+func (j *joiner) scansAfter(first *member) int {
+	joined := j.joined | first.tables
+	left := filtered(j.waiting, func(m *member) bool { return m != first })
+	for before := -1; before != len(left); {
+		before = len(left)
+		left = slices.DeleteFunc(left, func(m *member) bool {
+			if !m.needs.within(joined) || m.outer == nil && j.access(m, joined).scans > 0 {
+				return false
+			}
+			joined |= m.tables
+			return true
+		})
+	}
+	return len(left) + rank(first.outer == nil)
+}
+
+// connected reports whether a condition ties a member to the tables so far.
+func (j *joiner) connected(m *member) bool {
+	return slices.ContainsFunc(j.pending, func(c *condition) bool {
+		return c.tables&m.tables != 0 && c.tables&j.joined != 0 && c.tables.within(j.joined|m.tables)
+	})
+}
+
+func (j *joiner) isFiltered(m *member) bool {
+	return slices.ContainsFunc(j.pending, func(c *condition) bool { return c.tables == m.tables })
+}
+
+// access returns the best way to read a table when the known ones come before it.
+func (j *joiner) access(m *member, known tableSet) access {
+	key := accessKey{m, known & j.relevantTo(m), known == j.given}
+	a, ok := j.accesses[key]
+	if ok {
+		return a
+	}
+	asked := request{}
+	if key.first {
+		asked = j.asked
+		if !every(asked.order, func(o ordering) bool { _, ok := j.facts.slotIn(m.source, o.slot); return ok }) {
+			asked.order = nil
+		}
+	}
+	// Keys that vary cost requests for each batch of rows, so they must read less than fixed ones.
+	a = j.read(m.source, asked, func(operand *Scalar) bool { return len(operand.refs) == 0 })
+	if !a.single && (known != 0 || j.block.link != nil) {
+		varying := j.read(m.source, asked, func(operand *Scalar) bool { return operand.tables.within(known) })
+		if cmp.Or(varying.compare(a.cost), rank(!varying.single)-1) < 0 {
+			a = varying
+		}
+	}
+	j.accesses[key] = a
+	return a
+}
+
+func (j *joiner) relevantTo(m *member) tableSet {
+	set, ok := j.relevant[m]
+	if ok || len(j.block.sources) == 1 {
+		return set
+	}
+	for _, r := range j.facts.restrictions {
+		r.visit(func(term *restriction) {
+			if term.operand != nil && !term.operand.tables.within(set) {
+				if _, ok := j.facts.slotIn(m.source, term.slot); ok {
+					set |= term.operand.tables
+				}
+			}
+		})
+	}
+	j.relevant[m] = set
+	return set
+}
+
+func (j *joiner) read(s *source, asked request, usable func(*Scalar) bool) access {
+	switch {
+	case s.table != nil:
+		return (&tableReader{j.block, s, j.facts, usable, asked}).best()
+	case s.virtual != nil:
+		return j.readVirtual(s)
+	case s.working != nil:
+		node := &LastRound{Name: s.alias, Frame: s.working.frame, Place: j.block.placeOf(s)}
+		return access{planned: planned{node: node}, varies: []Ref{{Frame: s.working.frame}}}
+	}
+	return j.readDerived(s, asked, usable)
+}
+
+func (j *joiner) readVirtual(s *source) access {
+	n := &ReadVirtual{Virtual: s.virtual, Place: j.block.placeOf(s), Equal: map[string]expr.Expr{}}
+	for _, r := range j.facts.restrictions {
+		if slot, ok := j.facts.slotIn(s, r.slot); ok && r.test == equal && r.operand.fixed() && r.operand.Expr.Type().IsText() {
+			n.Equal[j.block.fieldAt(slot).name] = r.operand.Expr
+		}
+	}
+	return access{planned: planned{node: n, cost: cost{reach: keyedReach}}}
+}
+
+func (j *joiner) readDerived(s *source, asked request, usable func(*Scalar) bool) access {
+	d := s.derived
+	inner, varies := request{limited: asked.limited}, d.link.uses.refs
+	for _, o := range asked.order {
+		slot, _ := j.facts.slotIn(s, o.slot)
+		inner.order = append(inner.order, ordering{slot - s.place.Offset, o.descending})
+	}
+	frame := d.link.frame
+	if !d.link.uses.volatile {
+		inner.restrictions = rewriteAll(j.facts.restrictions, func(r restriction) *restriction {
+			slot, ok := j.facts.slotIn(s, r.slot)
+			if !ok || r.operand != nil && !usable(r.operand) {
+				return nil
+			}
+			if r.slot = slot - s.place.Offset; r.operand != nil {
+				varies = union(varies, r.operand.refs)
+			}
+			return r.inFrame(frame)
+		})
+	}
+	inner.repeated = len(varies) > 0
+	p := j.block.planDefinition(d, inner)
+	if _, ok := p.node.(*Shared); ok {
+		varies = nil
+	}
+	p.node = &Derived{unary: unary{p.node}, Name: s.alias, Frame: frame, Place: j.block.placeOf(s)}
+	return access{planned: p, varies: varies}
+}
+
+// planDefinition lets the readers of one CTE share its rows, unless a reader's
+// restrictions spare a scan.
+func (b *builder) planDefinition(d *definition, asked request) planned {
+	if b.spend() != nil {
+		return planned{node: &Single{}} // Build reports it.
+	}
+	if !d.reused || len(d.link.uses.refs) > 0 {
+		return d.query.plan(asked)
+	}
+	if d.shared == nil {
+		whole := d.query.plan(request{})
+		whole.node = &Shared{unary{whole.node}}
+		d.shared = &whole
+	}
+	if d.shared.scans > 0 && asked.restrictions != nil {
+		if own := d.query.plan(asked); own.scans < d.shared.scans {
+			return own
+		}
+	}
+	return *d.shared
+}
+
+// add joins a member to the plan so far, with the conditions that can now be tested.
+func (j *joiner) add(left planned, m *member) planned {
+	j.waiting = slices.DeleteFunc(j.waiting, func(other *member) bool { return other == m })
+	var right planned
+	if m.outer != nil {
+		right = j.block.planNest(m.outer, j.joined, request{repeated: true})
+		if left.node == nil {
+			left.node = &Single{Width: j.block.width}
+		}
+	} else {
+		right = j.rightSide(m, left.node != nil)
+	}
+	j.joined |= m.tables
+	testable := func(c *condition) bool { return c.tables.within(j.joined) && !c.volatile }
+	if left.node == nil {
+		left = right
+	} else {
+		if m.outer == nil {
+			right.node = j.block.filter(right.node, scalarsOf(j.take(func(c *condition) bool { return testable(c) && !c.batched })))
+		}
+		if looksUp(right.node) && !j.block.assigns {
+			left.node = &Gather{unary: unary{left.node}, Right: right.node}
+		}
+		left.node, left.cost = &Join{Left: left.node, Right: right.node, Outer: m.outer != nil}, left.plus(right.cost)
+	}
+	left.node = j.block.filter(left.node, scalarsOf(j.take(testable)))
+	return left
+}
+
+// rightSide reads a table. If it is opened many times and would read the same
+// rows again, it keeps them in a Hash.
+func (j *joiner) rightSide(m *member, afterOthers bool) planned {
+	a := j.access(m, j.joined)
+	j.take(func(c *condition) bool { return slices.Contains(a.proven, c) })
+	if !afterOthers && !j.asked.repeated {
+		return a.planned
+	}
+	isKey := func(e equality) bool {
+		return e.own.tables == m.tables && !e.own.correlated() && !e.own.batched &&
+			e.other.tables.within(j.joined) && len(e.other.refs) > 0 && !e.other.batched
+	}
+	keyed := func(c *condition) bool { return slices.ContainsFunc(c.equalities, isKey) }
+	hasKeys := !a.single && slices.ContainsFunc(j.pending, keyed)
+	recomputed := m.source.derived != nil && (afterOthers || j.given != 0)
+	if a.varies != nil && !hasKeys && !recomputed {
+		return a.planned
+	}
+	local := j.take(func(c *condition) bool { return c.tables == m.tables && !c.correlated() && !c.volatile })
+	hash := &Hash{unary: unary{j.block.filter(a.node, scalarsOf(local))}, Place: j.block.placeOf(m.source), Varies: a.varies}
+	j.take(func(c *condition) bool {
+		at := slices.IndexFunc(c.equalities, isKey)
+		if at < 0 {
+			return false
+		}
+		key, err := expr.NewComparison(c.equalities[at].own.Expr, c.equalities[at].other.Expr)
+		if err == nil {
+			hash.Keys, hash.conditions = append(hash.Keys, key), append(hash.conditions, c.Scalar)
+		}
+		return err == nil
+	})
+	a.node = hash
+	return a.planned
+}
+
+// filter tests the cheap conditions first, and then those that look keys up.
+func (b *builder) filter(input Node, conditions []*Scalar) Node {
+	if plain := filtered(conditions, func(c *Scalar) bool { return !c.batched }); plain != nil {
+		input = &Filter{unary{input}, plain}
+	}
+	for _, c := range conditions {
+		if c.batched {
+			input = &Filter{unary{b.gather(input, []*Scalar{c})}, []*Scalar{c}}
+		}
+	}
+	return input
+}
+
+// gather batches the lookups that some expressions will make on the input's rows.
+func (b *builder) gather(input Node, scalars []*Scalar) Node {
+	if batched := filtered(scalars, func(s *Scalar) bool { return s.batched && !s.volatile }); batched != nil {
+		return &Gather{unary: unary{input}, Values: exprsOf(batched)}
+	}
+	return input
+}
+
+// looksUp reports whether a node reads keys that differ from one opening to the next.
+func looksUp(node Node) bool {
+	switch n := node.(type) {
+	case *Read:
+		return n.Varies != nil
+	case *Gather:
+		return true
+	case *Shared:
+		return false
+	case *Hash:
+		if n.Varies == nil {
+			return false
+		}
+	}
+	return slices.ContainsFunc(node.Inputs(), looksUp)
+}

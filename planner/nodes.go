@@ -1,0 +1,361 @@
+package planner
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+type leaf struct{}
+
+// Inputs implements Node.
+func (leaf) Inputs() []Node { return nil }
+
+type unary struct{ Input Node }
+
+// Inputs implements Node.
+func (u unary) Inputs() []Node { return []Node{u.Input} }
+
+// Single yields its base, or one row of NULLs if it has none.
+type Single struct {
+	leaf
+
+	Width int
+}
+
+// Describe implements Node.
+func (*Single) Describe() string { return "One row" }
+
+// ReadVirtual yields the rows of a table that is computed.
+type ReadVirtual struct {
+	leaf
+
+	Virtual *Virtual
+	Place   Place
+	// Equal has what some columns must equal, by their names.
+	Equal map[string]expr.Expr
+}
+
+// Describe implements Node.
+func (n *ReadVirtual) Describe() string { return "Catalog " + n.Virtual.Name }
+
+// Derived yields the rows of a query as a table of the block. The query finds the base in Frame.
+type Derived struct {
+	unary
+
+	Name  string
+	Frame int
+	Place Place
+}
+
+// Describe implements Node.
+func (n *Derived) Describe() string {
+	if n.Name == "" {
+		return "Result"
+	}
+	return "Derived " + n.Name
+}
+
+// Shared keeps its input's rows for all its readers.
+type Shared struct{ unary }
+
+// Describe implements Node.
+func (*Shared) Describe() string { return "Shared rows" }
+
+// Recursive yields the rows of Anchor, and then those of Step for as long as there are any.
+type Recursive struct {
+	Name         string
+	Anchor, Step Node
+	Columns      []Column
+	// Frame is where Step's LastRound finds the rows. Its one slot tells rounds apart.
+	Frame int
+	// Distinct reads each column, if no row may repeat.
+	Distinct []expr.Expr
+}
+
+// Describe implements Node.
+func (n *Recursive) Describe() string { return "Recursive " + n.Name }
+
+// Inputs implements Node.
+func (n *Recursive) Inputs() []Node { return []Node{n.Anchor, n.Step} }
+
+// LastRound yields the rows that the last round of a Recursive did.
+type LastRound struct {
+	leaf
+
+	Name  string
+	Frame int
+	Place Place
+}
+
+// Describe implements Node.
+func (n *LastRound) Describe() string { return "Last round of " + n.Name }
+
+// Filter yields the rows for which all its conditions hold.
+type Filter struct {
+	unary
+
+	Conditions []*Scalar
+}
+
+// Describe implements Node.
+func (n *Filter) Describe() string { return "Filter " + conjuncts(n.Conditions) }
+
+func conjuncts(conditions []*Scalar) string {
+	return list(conditions, " and ", func(c *Scalar) string {
+		if len(conditions) > 1 && len(appendDisjuncts(nil, c.syntax)) > 1 {
+			return "(" + c.String() + ")"
+		}
+		return c.String()
+	})
+}
+
+// Gate opens its input only if its conditions, which read none of its columns, hold.
+type Gate struct {
+	unary
+
+	Conditions []*Scalar
+}
+
+// Describe implements Node.
+func (n *Gate) Describe() string { return "Only if " + conjuncts(n.Conditions) }
+
+// Join opens Right on each row of Left.
+type Join struct {
+	Left, Right Node
+	// Outer yields a row of Left for which Right has none.
+	Outer bool
+}
+
+// Describe implements Node.
+func (n *Join) Describe() string {
+	if n.Outer {
+		return "Left join"
+	}
+	return "Join"
+}
+
+// Inputs implements Node.
+func (n *Join) Inputs() []Node { return []Node{n.Left, n.Right} }
+
+// Gather yields its input's rows unchanged, in batches. Before each batch it
+// fetches together the keys that opening Right, or evaluating Values, will look up.
+type Gather struct {
+	unary
+
+	Right  Node
+	Values []expr.Expr
+}
+
+// Describe implements Node.
+func (n *Gather) Describe() string {
+	if n.Right == nil {
+		return "Batch the keys of subqueries"
+	}
+	return "Batch the keys of the join"
+}
+
+// Hash keeps its input's rows, and yields those that match its base.
+type Hash struct {
+	unary
+
+	Place Place
+	// Keys compare a kept row, on their left, with the base.
+	Keys []expr.Comparison
+	// Varies lists the values on which the input depends. It is read once for each set of them.
+	Varies []Ref
+
+	conditions []*Scalar
+}
+
+// Describe implements Node.
+func (n *Hash) Describe() string {
+	if n.Keys == nil {
+		return "Keep rows"
+	}
+	return "Hash " + conjuncts(n.conditions)
+}
+
+// Project yields the values of a select list.
+type Project struct {
+	unary
+
+	Values []expr.Expr
+}
+
+// Describe implements Node. It is empty, since EXPLAIN leaves the node out.
+func (*Project) Describe() string { return "" }
+
+// Computed is a value that an operator stores in its rows.
+type Computed struct {
+	Value *Scalar
+	Slot  int
+}
+
+func (c Computed) String() string { return c.Value.String() }
+
+// Compute widens each row and stores some values in it.
+type Compute struct {
+	unary
+
+	Values []Computed
+	Width  int
+}
+
+// Describe implements Node.
+func (n *Compute) Describe() string { return "Compute " + list(n.Values, ", ", Computed.String) }
+
+// AggregateCall is one use of an aggregate function.
+type AggregateCall struct {
+	Function *expr.Aggregate
+	Slot     int
+
+	result *Scalar
+	// column is set if the argument is just a column.
+	column *field
+}
+
+// Aggregate yields the first row of each group, widened, with its keys and aggregates.
+type Aggregate struct {
+	unary
+
+	Keys  []Computed
+	Calls []*AggregateCall
+	Width int
+	// Streaming is set if the rows of a group come together.
+	Streaming bool
+	// Rollup adds a group for each prefix of the keys, and stores its length in LevelSlot.
+	Rollup    bool
+	LevelSlot int
+}
+
+// Describe implements Node.
+func (n *Aggregate) Describe() string {
+	text := "Aggregate"
+	if n.Calls != nil {
+		text += " " + list(n.Calls, ", ", func(c *AggregateCall) string { return c.result.String() })
+	}
+	if len(n.Keys) > 0 {
+		text += " by " + list(n.Keys, ", ", Computed.String)
+	}
+	switch {
+	case n.Rollup:
+		text += " with rollup"
+	case n.Streaming:
+		text += ", streaming"
+	}
+	return text
+}
+
+// Count yields one row, whose Slots hold how many rows Read has. DynamoDB counts them.
+type Count struct {
+	leaf
+
+	Read  *Read
+	Slots []int
+	Width int
+}
+
+// Describe implements Node.
+func (n *Count) Describe() string { return "Count by " + n.Read.Describe() }
+
+// Distinct yields the first of the rows that agree in Keys.
+type Distinct struct {
+	unary
+
+	Keys []expr.Expr
+}
+
+// Describe implements Node.
+func (*Distinct) Describe() string { return "Distinct" }
+
+// Concat yields the rows of each part in turn.
+type Concat struct{ Parts []Node }
+
+// Describe implements Node.
+func (*Concat) Describe() string { return "Union all" }
+
+// Inputs implements Node.
+func (n *Concat) Inputs() []Node { return n.Parts }
+
+// SortKey is an entry of ORDER BY.
+type SortKey struct {
+	Value      *Scalar
+	Descending bool
+}
+
+func (k SortKey) String() string {
+	if k.Descending {
+		return k.Value.String() + " desc"
+	}
+	return k.Value.String()
+}
+
+func sortValues(keys []SortKey) []*Scalar {
+	return mapped(keys, func(k SortKey) *Scalar { return k.Value })
+}
+
+// Sort orders its input, and leaves ties as they came. Under a Limit it keeps only the first rows.
+type Sort struct {
+	unary
+
+	Keys []SortKey
+}
+
+// Describe implements Node.
+func (n *Sort) Describe() string { return "Sort " + list(n.Keys, ", ", SortKey.String) }
+
+// Limit yields some of its input's rows, and reads no further.
+type Limit struct {
+	unary
+
+	// count is nil for 1, and offset for 0.
+	count, offset *Scalar
+}
+
+// Describe implements Node.
+func (n *Limit) Describe() string {
+	switch {
+	case n.count == nil:
+		return "Limit 1"
+	case n.offset == nil:
+		return "Limit " + n.count.String()
+	}
+	return "Limit " + n.count.String() + " offset " + n.offset.String()
+}
+
+// Bounds returns how many rows to skip, and how many to yield. Their sum does not overflow.
+func (n *Limit) Bounds(env *expr.Env) (offset, count int, err error) {
+	if count = 1; n.count != nil {
+		count, err = WholeNumber(n.count.Expr, env, "LIMIT")
+	}
+	if err == nil && n.offset != nil {
+		offset, err = WholeNumber(n.offset.Expr, env, "LIMIT")
+	}
+	return offset, count, err
+}
+
+// WholeNumber evaluates a count of rows, which is capped far above any real one.
+func WholeNumber(e expr.Expr, env *expr.Env, purpose string) (int, error) {
+	v, err := e.Eval(env, nil)
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.ParseUint(v.ToString(), 10, 64)
+	if err != nil {
+		return 0, sqlerr.WrongArguments.New("Incorrect arguments to %s: it takes a whole number that is not negative", purpose)
+	}
+	return int(min(n, math.MaxInt/4)), nil
+}
+
+// Explain yields a line for each operator of its input. With Analyze, it runs them first.
+type Explain struct {
+	unary
+
+	Analyze bool
+}
+
+// Describe implements Node.
+func (*Explain) Describe() string { return "Explain" }

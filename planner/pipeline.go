@@ -1,0 +1,173 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+)
+
+func (b *block) plan(asked request) planned {
+	p := b.planRows(asked)
+	outputs := b.outputs()
+	p.node = &Project{unary{b.gather(p.node, outputs)}, exprsOf(outputs)}
+	return p
+}
+
+// planRows plans all but the select list, which is thus evaluated only on the rows that stay.
+func (b *block) planRows(asked request) planned {
+	inner := request{repeated: asked.repeated, restrictions: moved(asked.restrictions, b.narrowable)}
+	var p planned
+	if b.grouped() {
+		p = b.planGroups(inner)
+	} else {
+		inner.order, inner.limited = b.wantedOrder(asked.order), asked.limited || b.limit != nil
+		p = b.planNest(b.from, 0, inner)
+		p.ordered = p.ordered && inner.order != nil
+	}
+	node := b.filter(p.node, b.having)
+	node = b.gather(node, b.windowInputs)
+	for _, w := range b.windows {
+		window := *w
+		window.Input, window.Width = node, b.slots
+		node = &window
+	}
+	if b.pinned != nil {
+		node = &Compute{unary{node}, b.pinned, b.slots}
+	}
+	if b.distinct {
+		node = &Distinct{unary{b.gather(node, b.outputs())}, exprsOf(b.outputs())}
+	}
+	if b.order != nil && !p.ordered && (!b.grouped() || len(b.groups) > 0) {
+		node = &Sort{unary{b.gather(node, sortValues(b.order))}, b.order}
+	}
+	if b.limit != nil {
+		limit := *b.limit
+		limit.Input = node
+		node = &limit
+	}
+	return planned{node: node, cost: p.cost, ordered: p.ordered && b.order == nil && !b.grouped()}
+}
+
+// narrowable returns the slot of the column that a select item shows, if
+// dropping rows by that column drops only results that show the same value.
+func (b *block) narrowable(position int) (slot int, ok bool) {
+	f := b.items[position].scalar.column
+	is := func(s *Scalar) bool { return s.column == f }
+	if f == nil || b.limit != nil || b.rollup ||
+		b.grouped() && !slices.ContainsFunc(b.groups, func(key *groupKey) bool { return is(key.input) }) ||
+		!every(b.windows, func(w *Window) bool { return slices.ContainsFunc(w.Partition, is) }) {
+		return 0, false
+	}
+	return f.slot(), true
+}
+
+// wantedOrder returns the order in which the tables' rows would need no sort:
+// the block's own, or else its reader's.
+func (b *block) wantedOrder(readers []ordering) []ordering {
+	keys := b.order
+	if keys == nil && b.limit == nil {
+		keys = mapped(readers, func(o ordering) SortKey { return SortKey{b.items[o.slot].scalar, o.descending} })
+	}
+	if b.windows != nil {
+		return nil
+	}
+	return orderOf(keys)
+}
+
+// orderOf returns nil unless all the keys are columns.
+func orderOf(keys []SortKey) (order []ordering) {
+	for _, key := range keys {
+		if key.Value.column == nil {
+			return nil
+		}
+		order = append(order, ordering{key.Value.column.slot(), key.Descending})
+	}
+	return order
+}
+
+func (b *block) planGroups(inner request) planned {
+	if p, ok := b.planFromKeys(inner); ok {
+		return p
+	}
+	// Rows that come in the order of their groups are grouped as they stream.
+	keys := mapped(b.groups, func(key *groupKey) SortKey { return SortKey{Value: key.input} })
+	sorted := b.order != nil && len(b.order) <= len(keys) && b.windows == nil
+	for i := 0; sorted && i < len(b.order); i++ {
+		sorted = keys[i].Value.column == b.order[i].Value.column && b.order[i].Descending == b.order[0].Descending
+	}
+	for i := range keys {
+		keys[i].Descending = sorted && b.order[0].Descending
+	}
+	if !b.rollup {
+		inner.order = orderOf(keys)
+	}
+	p := b.planNest(b.from, 0, inner)
+	n := b.aggregate(b.gather(p.node, slices.Concat(sortValues(keys), b.groupInputs)))
+	n.Streaming = p.ordered && inner.order != nil
+	return planned{node: n, cost: p.cost, ordered: n.Streaming && sorted}
+}
+
+func (b *block) aggregate(input Node) *Aggregate {
+	keys := mapped(b.groups, func(key *groupKey) Computed { return Computed{key.input, key.slot} })
+	return &Aggregate{unary: unary{input}, Keys: keys, Calls: b.aggregates, Rollup: b.rollup, LevelSlot: b.levelSlot, Width: b.slots}
+}
+
+// planFromKeys answers COUNT(*), MIN and MAX of one table without reading its rows, where it can.
+func (b *block) planFromKeys(inner request) (planned, bool) {
+	showsColumn := func(s *Scalar) bool { return s.bare != nil || s.tables != 0 }
+	if len(b.groups) > 0 || len(b.sources) != 1 || b.sources[0].table == nil || slices.ContainsFunc(slices.Concat(b.outputs(), b.having), showsColumn) {
+		return planned{}, false
+	}
+	if !every(b.aggregates, b.countsRows) {
+		return b.planExtremes(inner)
+	}
+	p := b.planNest(b.from, 0, inner)
+	read, ok := p.node.(*Read)
+	if !ok || read.point || read.Varies != nil || read.Lock {
+		return planned{}, false
+	}
+	slots := mapped(b.aggregates, func(call *AggregateCall) int { return call.Slot })
+	return planned{node: &Count{Read: read, Slots: slots, Width: b.slots}, cost: p.cost}, true
+}
+
+func (b *block) countsRows(call *AggregateCall) bool {
+	switch e := call.result.syntax.(type) {
+	case *sqlparser.CountStar:
+		return true
+	case *sqlparser.Count:
+		return !e.Distinct && (isPosition(e.Args[0]) || call.column != nil && !call.column.typ.Nullable)
+	}
+	return false
+}
+
+// planExtremes reads one row from each end of a key that has a MIN or a MAX.
+func (b *block) planExtremes(inner request) (planned, bool) {
+	var ends []ordering
+	for _, call := range b.aggregates {
+		_, isMin := call.result.syntax.(*sqlparser.Min)
+		_, isMax := call.result.syntax.(*sqlparser.Max)
+		f := call.column
+		if !isMin && !isMax || f == nil || f.typ.Kind == sqltypes.Enum || f.typ.Kind == sqltypes.Set {
+			return planned{}, false
+		}
+		ends = append(ends, ordering{f.slot(), isMax})
+	}
+	var parts []Node
+	var total cost
+	for _, end := range ends {
+		from := &nest{members: b.from.members, conditions: slices.Clip(b.from.conditions)}
+		if f := b.fieldAt(end.slot); f.typ.Nullable {
+			if b.scope(whereClause).addConditions(from, &sqlparser.IsExpr{Left: b.nameOf(f), Right: sqlparser.IsNotNullOp}) != nil {
+				return planned{}, false
+			}
+		}
+		inner.order, inner.limited = []ordering{end}, true
+		p := b.planNest(from, 0, inner)
+		if !p.ordered || p.reach == pointReach {
+			return planned{}, false
+		}
+		parts, total = append(parts, &Limit{unary: unary{p.node}}), total.plus(p.cost)
+	}
+	return planned{node: b.aggregate(concat(parts)), cost: total}, true
+}

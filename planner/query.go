@@ -1,0 +1,228 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+// query is anything bound that yields rows. Planning does not change it, so it
+// can be planned for several requests and the best one kept.
+type query interface {
+	columns() []Column
+	plan(request) planned
+}
+
+// request is what the reader of a query knows and wants. Its slots are the
+// query's columns.
+type request struct {
+	// restrictions admit every row that the reader will keep.
+	restrictions []*restriction
+	order        []ordering
+	// limited is set if the reader stops early, and repeated if it opens the query many times.
+	limited, repeated bool
+}
+
+// ordering is one column of an order.
+type ordering struct {
+	slot       int
+	descending bool
+}
+
+// planned is a way to yield some rows.
+type planned struct {
+	node Node
+	cost
+	// ordered is set if the rows come in the order that was asked for.
+	ordered bool
+}
+
+func (in nesting) query(ast sqlparser.TableStatement) (query, error) {
+	in, err := in.withCTEs(ast.GetWith(), ast)
+	if err != nil {
+		return nil, err
+	}
+	switch ast := ast.(type) {
+	case *sqlparser.Select:
+		return in.selectBlock(ast)
+	case *sqlparser.Union:
+		return in.union(ast)
+	case *sqlparser.ValuesStatement:
+		return in.values(ast)
+	}
+	return nil, sqlerr.Unsupported("this kind of query")
+}
+
+// compound is a UNION.
+type compound struct {
+	branches []query
+	// distinct counts the leading branches among whose rows none may repeat.
+	distinct int
+	result   []Column
+}
+
+// branchesOf lists the operands of a chain of UNIONs.
+func branchesOf(u *sqlparser.Union) (branches []sqlparser.TableStatement, distinct int) {
+	after := -1
+	for {
+		if u.Distinct && after < 0 {
+			after = len(branches)
+		}
+		branches = append(branches, u.Right)
+		left, ok := u.Left.(*sqlparser.Union)
+		if !ok || left.With != nil || left.OrderBy != nil || left.Limit != nil {
+			break
+		}
+		u = left
+	}
+	branches = append(branches, u.Left)
+	slices.Reverse(branches)
+	if after < 0 {
+		return branches, 0
+	}
+	return branches, len(branches) - after
+}
+
+func (in nesting) union(u *sqlparser.Union) (query, error) {
+	branches, distinct := branchesOf(u)
+	return in.ordered(u.OrderBy, u.Limit, func(in nesting) (query, error) {
+		c, err := in.compound(branches, distinct)
+		if err != nil {
+			return nil, err
+		}
+		last, ok := c.branches[len(branches)-1].(*block)
+		if !ok || u.Lock == sqlparser.NoLock {
+			last = &block{}
+		}
+		return c, last.bindEnding(u.Lock, u.Into)
+	})
+}
+
+func (in nesting) compound(branches []sqlparser.TableStatement, distinct int) (*compound, error) {
+	c := &compound{distinct: distinct}
+	var alternatives [][]expr.Expr
+	for _, ast := range branches {
+		q, err := in.query(ast)
+		if err != nil {
+			return nil, err
+		}
+		columns := q.columns()
+		if c.branches = append(c.branches, q); c.result == nil {
+			c.result = mapped(columns, func(c Column) Column { return Column{Name: c.Name} })
+			alternatives = make([][]expr.Expr, len(columns))
+		}
+		if len(columns) != len(c.result) {
+			return nil, unionWidth()
+		}
+		for i, column := range columns {
+			e := expr.Column(i, column.Type)
+			if b, ok := q.(*block); ok {
+				e = b.items[i].scalar.Expr // A literal's collation yields to a column's.
+			}
+			alternatives[i] = append(alternatives[i], e)
+		}
+	}
+	for i := range c.result {
+		var err error
+		if c.result[i].Type, err = expr.UnifyExprs(alternatives[i]); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func unionWidth() error {
+	return errUnionWidth.New("The used SELECT statements have a different number of columns")
+}
+
+func (c *compound) columns() []Column { return c.result }
+
+func (c *compound) plan(r request) planned {
+	var total cost
+	var inputs []Node
+	for n, branch := range c.branches {
+		columns := branch.columns()
+		own := request{limited: r.limited, repeated: r.repeated}
+		own.restrictions = moved(r.restrictions, func(slot int) (int, bool) { return slot, sameDomain(columns[slot].Type, c.result[slot].Type) })
+		p := branch.plan(own)
+		total = total.plus(p.cost)
+		converted := &Project{unary: unary{p.node}}
+		for i, column := range columns {
+			converted.Values = append(converted.Values, expr.Convert(expr.Column(i, column.Type), c.result[i].Type))
+		}
+		if inputs = append(inputs, converted); n+1 == c.distinct {
+			inputs = []Node{&Distinct{unary{concat(inputs)}, columnReaders(c.result)}}
+		}
+	}
+	return planned{node: concat(inputs), cost: total}
+}
+
+func concat(inputs []Node) Node {
+	if len(inputs) == 1 {
+		return inputs[0]
+	}
+	return &Concat{Parts: inputs}
+}
+
+func columnReaders(columns []Column) []expr.Expr {
+	readers := make([]expr.Expr, len(columns))
+	for i, c := range columns {
+		readers[i] = expr.Column(i, c.Type)
+	}
+	return readers
+}
+
+// values binds VALUES ROW(…), ROW(…) as the UNION ALL that it stands for.
+func (in nesting) values(v *sqlparser.ValuesStatement) (query, error) {
+	var rows []sqlparser.TableStatement
+	for n, row := range v.Rows {
+		if len(row) != len(v.Rows[0]) || len(row) == 0 {
+			return nil, valueCount(n + 1)
+		}
+		sel := &sqlparser.Select{}
+		for i, e := range row {
+			sel.AddSelectExpr(&sqlparser.AliasedExpr{Expr: e, As: sqlparser.NewIdentifierCI("column_" + strconv.Itoa(i))})
+		}
+		rows = append(rows, sel)
+	}
+	if rows == nil {
+		return nil, sqlerr.Unsupported("VALUES without rows")
+	}
+	return in.ordered(v.Order, v.Limit, func(in nesting) (query, error) { return in.compound(rows, 0) })
+}
+
+// ordered binds a query that is no SELECT, and its ORDER BY and LIMIT as a block that reads it.
+func (in nesting) ordered(order sqlparser.OrderBy, limit *sqlparser.Limit, bind func(nesting) (query, error)) (query, error) {
+	if order == nil && limit == nil {
+		return bind(in)
+	}
+	for n, o := range order {
+		if holdsAggregate(o) {
+			return nil, errAggregateInUnion.New("Expression #%d of ORDER BY contains aggregate function and applies to a UNION, EXCEPT or INTERSECT", n+1)
+		}
+		if name, ok := o.Expr.(*sqlparser.ColName); ok && !name.Qualifier.IsEmpty() {
+			return nil, errTableInOrder.New("Table '%s' from one of the SELECTs cannot be used in global ORDER clause", name.Qualifier.Name.String())
+		}
+	}
+	b, err := in.newBlock()
+	if err != nil {
+		return nil, err
+	}
+	inner := b.scope(valueClause).enter()
+	q, err := bind(inner)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{derived: &definition{query: q, columns: q.columns(), link: inner.link}}
+	if err := b.place(s, q.columns()); err != nil {
+		return nil, err
+	}
+	b.from, b.names = s.alone()
+	b.slots = b.width
+	b.listFields(s.fields)
+	return b, firstError(b.bindItems, func() error { return b.bindOrder(order, orderClause) }, func() error { return b.bindLimit(limit) })
+}

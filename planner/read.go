@@ -1,0 +1,332 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/monosql/monosql/internal/schema"
+)
+
+// Place is where a table's columns lie in the rows of its block.
+type Place struct {
+	Offset, Columns int
+	// Width is that of the whole row.
+	Width int
+}
+
+// Read yields a table's rows: those of some spans of an index, or all of them.
+type Read struct {
+	leaf
+
+	Table *schema.Table
+	// Index is nil for a scan.
+	Index *schema.Index
+	Place Place
+	// Columns lists the columns that are used. It is nil if all are.
+	Columns []int
+	// Varies lists the values on which the spans depend.
+	Varies []Ref
+	// MergeFrom, if not zero, is the key column from which the rows of all the
+	// spans are merged in order. Otherwise they come span by span.
+	MergeFrom  int
+	Descending bool
+	// Lock is FOR UPDATE or FOR SHARE, and ForWrite marks the target of a write.
+	Lock, ForWrite bool
+
+	alias string
+	key   []keyColumn
+	test  *keyTest
+	// point is set if each span is a whole unique key, and enumerated if the
+	// first column has a range whose integers are looked up.
+	point, enumerated bool
+	// compared names the columns that an index would have to begin with, to spare a scan.
+	compared []string
+}
+
+// Describe implements Node.
+func (n *Read) Describe() string {
+	name := n.Table.Name
+	if n.alias != name {
+		name += " as " + n.alias
+	}
+	if n.Index == nil {
+		return "Scan " + name
+	}
+	call := "Query"
+	if n.point {
+		if call = "BatchGetItem"; n.test.size == 1 && n.Varies == nil && !n.enumerated {
+			call = "GetItem"
+		}
+	}
+	text := call + " " + name
+	switch {
+	case n.Index == n.Table.Primary:
+	case n.point:
+		text += " through unique key " + n.Index.Name
+	default:
+		text += " on index " + n.Index.Name
+	}
+	text += " (" + n.test.describe(n.key) + ")"
+	if n.Descending {
+		text += ", descending"
+	}
+	if n.MergeFrom > 0 {
+		text += ", merged by " + n.key[n.MergeFrom].name
+	}
+	if n.enumerated {
+		text += ", or Scan if the range is long"
+	}
+	return text
+}
+
+// cost ranks plans: by their scans, and then by their widest read.
+type cost struct{ scans, reach int }
+
+// How much of a table a read takes. Each key column that narrows it takes something off keyedReach.
+const (
+	pointReach      = 0
+	keyedReach      = 100
+	enumeratedReach = 200
+	scanReach       = 300
+)
+
+func (c cost) plus(other cost) cost { return cost{c.scans + other.scans, max(c.reach, other.reach)} }
+
+func (c cost) compare(other cost) int {
+	return cmp.Or(cmp.Compare(c.scans, other.scans), cmp.Compare(c.reach, other.reach))
+}
+
+// access is a way to read one member of a nest.
+type access struct {
+	planned
+
+	varies []Ref
+	// proven lists the conditions that every row meets.
+	proven []*condition
+	// single is set if there is at most one row.
+	single bool
+}
+
+// tableReader chooses how to read one table.
+type tableReader struct {
+	block  *block
+	source *source
+	facts  *facts
+	usable func(operand *Scalar) bool
+	asked  request
+}
+
+func (t *tableReader) newRead() *Read {
+	s := t.source
+	n := &Read{Table: s.table, Place: t.block.placeOf(s), Lock: t.block.lock, ForWrite: s.written, alias: s.alias}
+	if !s.written && slices.Contains(s.used, false) {
+		n.Columns = []int{}
+		for i, used := range s.used {
+			if used {
+				n.Columns = append(n.Columns, i)
+			}
+		}
+	}
+	return n
+}
+
+func (b *block) placeOf(s *source) Place {
+	place := s.place
+	place.Width = b.width
+	return place
+}
+
+func (t *tableReader) best() access {
+	best, ok := t.bestIndex(t.facts.restrictions)
+	if !ok || best.reach == enumeratedReach {
+		if either, found := t.eitherIndex(); found {
+			return either
+		}
+	}
+	if !ok {
+		scan := t.newRead()
+		scan.compared = t.compared()
+		return access{planned: planned{node: scan, cost: cost{1, scanReach}}}
+	}
+	return best
+}
+
+// bestIndex reports false if no index serves. Of two that serve alike, the
+// earlier wins, so the primary key does, which is never stale.
+func (t *tableReader) bestIndex(restrictions []*restriction) (best access, found bool) {
+	bestRank := 0
+	for _, index := range t.source.indexes {
+		a, ok := t.through(index, restrictions)
+		if !ok {
+			continue
+		}
+		rank := 2 * a.reach
+		if a.ordered && a.reach > pointReach {
+			rank -= map[bool]int{false: 1, true: 3}[t.asked.limited] // Under a LIMIT, order is worth more than a range.
+		}
+		if a.reach < enumeratedReach && slices.Contains(t.source.preferred, index) {
+			rank -= 2 * scanReach
+		}
+		if !found || rank < bestRank {
+			best, bestRank, found = a, rank, true
+		}
+	}
+	return best, found
+}
+
+// eitherIndex serves an OR whose branches each have an index of their own.
+func (t *tableReader) eitherIndex() (access, bool) {
+	unordered := *t
+	unordered.asked = request{}
+	for _, r := range t.facts.restrictions {
+		if r.test != anyOf || len(r.parts) > maxKeyParts {
+			continue
+		}
+		others := filtered(t.facts.restrictions, func(other *restriction) bool { return other != r })
+		either := &Either{}
+		a := access{planned: planned{node: either, cost: cost{reach: keyedReach}}}
+		for _, branch := range r.parts {
+			part, ok := unordered.bestIndex(append(slices.Clip(others), branch))
+			if !ok || part.reach == enumeratedReach {
+				break
+			}
+			read := part.node.(*Read)
+			for _, p := range read.Table.Primary.Parts {
+				if read.Columns != nil {
+					read.Columns = union(read.Columns, []int{p.Column})
+				}
+			}
+			either.Reads, a.varies = append(either.Reads, read), union(a.varies, part.varies)
+		}
+		if len(either.Reads) == len(r.parts) {
+			return a, true
+		}
+	}
+	return access{}, false
+}
+
+func (t *tableReader) keyOf(parts []schema.KeyPart) []keyColumn {
+	return mapped(parts[:min(len(parts), maxKeyParts)], func(p schema.KeyPart) keyColumn {
+		c := t.source.table.Columns[p.Column]
+		return keyColumn{KeyPart: p, name: c.Name, typ: c.Type, slot: t.source.place.Offset + p.Column}
+	})
+}
+
+func (t *tableReader) testOf(key []keyColumn, restrictions []*restriction) *keyTest {
+	m := &keyMatcher{key: key, alike: t.facts.alike, usable: t.usable}
+	return conjunction(&restriction{test: allOf}, mapped(restrictions, m.match))
+}
+
+// through returns the read of one index, if the restrictions give its partitions.
+func (t *tableReader) through(index *schema.Index, restrictions []*restriction) (access, bool) {
+	key := t.keyOf(index.Key())
+	test := t.testOf(key, restrictions)
+	if test == nil {
+		return access{}, false
+	}
+	enumerated := test.valued&1 == 0
+	if enumerated {
+		ranged := *t
+		ranged.usable = (*Scalar).fixed
+		if test = ranged.testOf(key, restrictions); test == nil || test.low&test.high&1 == 0 || !key[0].typ.IsInteger() {
+			return access{}, false
+		}
+	}
+	n := t.newRead()
+	n.Index, n.key, n.test, n.enumerated = index, key, test, enumerated
+	n.point = (index.Unique || index == n.Table.Primary) && (test.valued|1).leading() >= len(index.Parts)
+	if n.point && len(key) > len(index.Parts) {
+		// A unique key alone is read through its guard, which is never stale.
+		own := *t
+		if n.key = key[:len(index.Parts)]; enumerated {
+			own.usable = (*Scalar).fixed
+		}
+		n.test = own.testOf(n.key, restrictions)
+	}
+	return t.accessBy(n), true
+}
+
+func (t *tableReader) accessBy(n *Read) access {
+	a := access{planned: planned{node: n}}
+	if n.enumerated {
+		a.reach = enumeratedReach
+		return a
+	}
+	var operands uses
+	n.test.operands(&operands)
+	n.Varies, a.varies = operands.refs, operands.refs
+	if fixed := n.test.fixed.leading(); !n.point {
+		a.reach = keyedReach - 2*fixed - int(n.test.narrowed>>fixed&1)
+	}
+	for _, part := range n.test.parts {
+		if part.states != nil && part.whole && part.honoured(n.test.fixed) {
+			a.proven = append(a.proven, part.states)
+		}
+	}
+	a.single = n.point && n.test.single.leading() >= len(n.key)
+	a.ordered = len(t.asked.order) > 0 && (a.single || t.orderBy(n))
+	return a
+}
+
+// orderBy sets the read to yield the order that was asked for, if its key can.
+func (t *tableReader) orderBy(n *Read) bool {
+	order := filtered(t.asked.order, func(o ordering) bool { return !t.constant(o.slot) })
+	if len(order) == 0 {
+		return true
+	}
+	// The spans of a varying read are kept apart, so they cannot be merged.
+	last := n.test.fixed.leading()
+	if n.Varies != nil {
+		last = 0
+	}
+	for from := 0; from <= last && from < len(n.key); from++ {
+		if t.follows(n, from, order) {
+			n.MergeFrom, n.Descending = from, order[0].descending
+			return true
+		}
+	}
+	return false
+}
+
+// constant reports whether all the rows that are kept sort alike in a slot.
+func (t *tableReader) constant(slot int) bool {
+	column := []keyColumn{{typ: t.block.fieldAt(slot).typ, slot: slot}}
+	// A restriction that the block was handed is applied only later, by its reader.
+	test := t.testOf(column, filtered(t.facts.restrictions, func(r *restriction) bool { return r.states != nil }))
+	return test != nil && test.single != 0
+}
+
+// follows reports whether the key, from one of its columns on, sorts as order does.
+func (t *tableReader) follows(n *Read, from int, order []ordering) bool {
+	descending := order[0].descending
+	for i := from; i < len(n.key) && len(order) > 0; i++ {
+		switch column := n.key[i]; {
+		case column.Prefix > 0 && n.test.single>>i&1 == 0:
+			return false
+		case column.Prefix == 0 && t.facts.alike(column.slot, order[0].slot) && order[0].descending == descending:
+			order = order[1:]
+		case n.test.single>>i&1 == 0:
+			return false
+		}
+	}
+	return len(order) == 0
+}
+
+// compared lists the table's columns that are compared for equality.
+func (t *tableReader) compared() (names []string) {
+	for i := range t.source.fields {
+		if test := t.testOf(t.keyOf([]schema.KeyPart{{Column: i}}), t.facts.restrictions); test != nil && test.valued != 0 {
+			names = append(names, t.source.fields[i].name)
+		}
+	}
+	return names
+}
+
+// Either yields the rows that any of several reads of one table does, once each.
+type Either struct{ Reads []*Read }
+
+// Describe implements Node.
+func (n *Either) Describe() string { return "Union by primary key" }
+
+// Inputs implements Node.
+func (n *Either) Inputs() []Node { return mapped(n.Reads, func(r *Read) Node { return r }) }

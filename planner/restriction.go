@@ -1,0 +1,351 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// test is the kind of a restriction.
+type test uint8
+
+const (
+	allOf test = iota
+	anyOf
+	equal
+	// inSet is IN with a subquery.
+	inSet
+	isNull
+	notNull
+	below
+	atMost
+	above
+	atLeast
+	beginsLike
+)
+
+// restriction is a test of one column, or a junction of such. Nil admits every row.
+type restriction struct {
+	test  test
+	parts []*restriction
+
+	slot    int
+	operand *Scalar
+	// frame is the row on which the operand is evaluated, if not the base.
+	frame int
+	// set is the subquery of inSet, and the operand's Expr reads one of its rows.
+	set *Subquery
+	// states is set if the restriction says all that a condition does.
+	states *condition
+}
+
+// condition is one conjunct of a WHERE or an ON.
+type condition struct {
+	*Scalar
+
+	restrictions []*restriction
+	// equalities has an equality's sides, in both orders.
+	equalities []equality
+}
+
+type equality struct{ own, other *Scalar }
+
+func (s *scope) addConditions(n *nest, e sqlparser.Expr) error {
+	for _, conjunct := range sqlparser.SplitAndExpression(nil, e) {
+		s.conjunct = conjunct
+		scalar, err := s.bind(conjunct)
+		if err != nil {
+			return err
+		}
+		c := &condition{Scalar: scalar}
+		n.conditions = append(n.conditions, c)
+		if scalar.volatile || scalar.tables == 0 {
+			continue
+		}
+		c.equalities = s.equalitiesOf(conjunct)
+		alternatives, exact := s.restrictionsOf(conjunct)
+		for _, r := range alternatives {
+			if c.restrictions = append(c.restrictions, r); exact {
+				r.states = c
+			}
+		}
+	}
+	return nil
+}
+
+// operand binds again a part of a condition that is already bound. It returns
+// nil for a part that is no value by itself, such as a row.
+func (s *scope) operand(e sqlparser.Expr) *Scalar {
+	if isRowSubquery(e) {
+		return nil
+	}
+	scalar, _ := s.bind(e)
+	return scalar
+}
+
+func (s *scope) equalitiesOf(e sqlparser.Expr) []equality {
+	c, ok := e.(*sqlparser.ComparisonExpr)
+	if !ok || c.Operator != sqlparser.EqualOp || isQuantified(c) {
+		return nil
+	}
+	left, right := s.operand(c.Left), s.operand(c.Right)
+	if left == nil || right == nil {
+		return nil
+	}
+	return []equality{{left, right}, {right, left}}
+}
+
+// junction joins parts, of which any may be nil.
+func junction(kind test, parts []*restriction) *restriction {
+	if kind == anyOf && slices.Contains(parts, nil) {
+		return nil
+	}
+	parts = slices.DeleteFunc(parts, func(r *restriction) bool { return r == nil })
+	switch len(parts) {
+	case 0:
+		return nil
+	case 1:
+		return parts[0]
+	}
+	return &restriction{test: kind, parts: parts}
+}
+
+// restrictionsOf returns restrictions that each follow from e. If exact is set,
+// e follows from each of them too.
+func (s *scope) restrictionsOf(e sqlparser.Expr) (found []*restriction, exact bool) {
+	switch e := e.(type) {
+	case *sqlparser.AndExpr:
+		return s.restrictEach(allOf, sqlparser.SplitAndExpression(nil, e))
+	case *sqlparser.OrExpr:
+		return s.restrictEach(anyOf, appendDisjuncts(nil, e))
+	case *sqlparser.ColName:
+		return s.term(e, notNull, nil), false
+	case *sqlparser.IsExpr:
+		switch e.Right {
+		case sqlparser.IsNullOp:
+			// In MySQL, IS NULL finds the zero date in a column that cannot be NULL.
+			if f := s.ownColumn(e.Left); f != nil && f.typ.Nullable {
+				return s.term(e.Left, isNull, nil), true
+			}
+		case sqlparser.IsNotNullOp:
+			return s.term(e.Left, notNull, nil), true
+		}
+	case *sqlparser.BetweenExpr:
+		if e.IsBetween {
+			return s.restrictBetween(e)
+		}
+	case *sqlparser.ComparisonExpr:
+		return s.restrictComparison(e)
+	}
+	return nil, false
+}
+
+func appendDisjuncts(all []sqlparser.Expr, e sqlparser.Expr) []sqlparser.Expr {
+	if or, ok := e.(*sqlparser.OrExpr); ok {
+		return appendDisjuncts(appendDisjuncts(all, or.Left), or.Right)
+	}
+	return append(all, e)
+}
+
+func (s *scope) restrictEach(kind test, exprs []sqlparser.Expr) ([]*restriction, bool) {
+	parts, exact := make([]*restriction, len(exprs)), true
+	for i, e := range exprs {
+		found, whole := s.restrictionsOf(e)
+		if parts[i] = junction(allOf, found); parts[i] == nil && kind == anyOf {
+			return nil, false
+		}
+		exact = exact && whole && parts[i] != nil
+	}
+	if r := junction(kind, parts); r != nil {
+		return []*restriction{r}, exact
+	}
+	return nil, false
+}
+
+// restrictBetween takes BETWEEN for two comparisons, if its three operands are compared as its pairs would be.
+func (s *scope) restrictBetween(e *sqlparser.BetweenExpr) ([]*restriction, bool) {
+	low, high := s.term(e.Left, atLeast, e.From), s.term(e.Left, atMost, e.To)
+	if low == nil || high == nil {
+		return nil, false
+	}
+	for _, bound := range []*restriction{low[0], high[0]} {
+		if _, ok := expr.NewProbe(s.ownColumn(e.Left).typ, bound.operand.Expr); !ok {
+			return nil, false
+		}
+	}
+	return []*restriction{junction(allOf, slices.Concat(low, high))}, true
+}
+
+// comparisonTests gives the test of the left operand, and that of the right.
+var comparisonTests = map[sqlparser.ComparisonExprOperator][2]test{
+	sqlparser.EqualOp:    {equal, equal},
+	sqlparser.LessThanOp: {below, above}, sqlparser.LessEqualOp: {atMost, atLeast},
+	sqlparser.GreaterThanOp: {above, below}, sqlparser.GreaterEqualOp: {atLeast, atMost},
+}
+
+func (s *scope) restrictComparison(e *sqlparser.ComparisonExpr) ([]*restriction, bool) {
+	if isQuantified(e) {
+		return s.restrictToSet(e), false
+	}
+	left, leftIsRow := e.Left.(sqlparser.ValTuple)
+	right, rightIsRow := e.Right.(sqlparser.ValTuple)
+	tests, isPlain := comparisonTests[e.Operator]
+	switch {
+	case e.Operator == sqlparser.InOp && rightIsRow:
+		return s.restrictEach(anyOf, mapped(right, func(member sqlparser.Expr) sqlparser.Expr { return comparison(e.Left, sqlparser.EqualOp, member) }))
+	case leftIsRow && rightIsRow && isPlain && len(left) == len(right) && len(left) <= maxKeyParts:
+		return s.restrictionsOf(rowComparison(left, e.Operator, right))
+	case isPlain:
+		return slices.Concat(s.term(e.Left, tests[0], e.Right), s.term(e.Right, tests[1], e.Left)), true
+	case e.Operator == sqlparser.NullSafeEqualOp:
+		both := slices.Concat(s.term(e.Left, equal, e.Right), s.term(e.Right, equal, e.Left))
+		return filtered(both, func(r *restriction) bool { return !r.operand.Expr.Type().Nullable }), true
+	case e.Operator == sqlparser.LikeOp && e.Escape == nil && !s.options.Expr.Mode.Has(expr.NoBackslashEscapes):
+		return s.term(e.Left, beginsLike, e.Right), false
+	case e.Operator == sqlparser.NotEqualOp:
+		return slices.Concat(s.term(e.Left, notNull, nil), s.term(e.Right, notNull, nil)), false
+	}
+	return nil, false
+}
+
+// rowComparison spells out a comparison of rows field by field.
+func rowComparison(left sqlparser.ValTuple, op sqlparser.ComparisonExprOperator, right sqlparser.ValTuple) sqlparser.Expr {
+	if len(left) == 1 {
+		return comparison(left[0], op, right[0])
+	}
+	tie := &sqlparser.AndExpr{Left: comparison(left[0], sqlparser.EqualOp, right[0]), Right: rowComparison(left[1:], op, right[1:])}
+	switch op {
+	case sqlparser.EqualOp:
+		return tie
+	case sqlparser.LessEqualOp:
+		op = sqlparser.LessThanOp
+	case sqlparser.GreaterEqualOp:
+		op = sqlparser.GreaterThanOp
+	}
+	return &sqlparser.OrExpr{Left: comparison(left[0], op, right[0]), Right: tie}
+}
+
+func (s *scope) restrictToSet(e *sqlparser.ComparisonExpr) (found []*restriction) {
+	bound := s.subqueries[e]
+	if bound == nil {
+		return nil
+	}
+	sub := bound.Expr.(subqueryValue).subquery
+	if sub.Negated || sub.Operator != sqlparser.EqualOp {
+		return nil
+	}
+	for i, subject := range fieldsOf(e.Left) {
+		if f := s.ownColumn(subject); f != nil {
+			members := &Scalar{Expr: expr.Column(i, sub.types[i]), syntax: e.Right, uses: sub.uses}
+			found = append(found, &restriction{test: inSet, slot: f.slot(), operand: members, set: sub})
+		}
+	}
+	return found
+}
+
+func (s *scope) ownColumn(e sqlparser.Expr) *field {
+	name, ok := e.(*sqlparser.ColName)
+	if !ok {
+		return nil
+	}
+	f, _ := s.lookUp(name)
+	return f
+}
+
+// term returns one restriction if subject is a column, and otherwise none.
+func (s *scope) term(subject sqlparser.Expr, t test, operand sqlparser.Expr) []*restriction {
+	f := s.ownColumn(subject)
+	if f == nil {
+		return nil
+	}
+	r := &restriction{test: t, slot: f.slot()}
+	if operand != nil {
+		if r.operand = s.operand(operand); r.operand == nil {
+			return nil
+		}
+	}
+	return []*restriction{r}
+}
+
+// rewritten replaces each test of a column by what change returns for it, which may be nil.
+func (r *restriction) rewritten(change func(restriction) *restriction) *restriction {
+	if r.parts == nil {
+		term := *r
+		term.states = nil
+		return change(term)
+	}
+	parts := make([]*restriction, len(r.parts))
+	for i, part := range r.parts {
+		if parts[i] = part.rewritten(change); parts[i] == nil && r.test == anyOf {
+			return nil
+		}
+	}
+	return junction(r.test, parts)
+}
+
+func rewriteAll(all []*restriction, change func(restriction) *restriction) (kept []*restriction) {
+	for _, r := range all {
+		if r = r.rewritten(change); r != nil {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// moved returns restrictions in terms of other slots, without those that have none.
+func moved(all []*restriction, slotFor func(slot int) (int, bool)) []*restriction {
+	return rewriteAll(all, func(r restriction) *restriction {
+		var ok bool
+		if r.slot, ok = slotFor(r.slot); !ok {
+			return nil
+		}
+		return &r
+	})
+}
+
+// inFrame readies the test of a column for an inner block, which finds the base in a frame.
+func (r *restriction) inFrame(frame int) *restriction {
+	if r.operand != nil && r.frame == 0 {
+		operand := *r.operand
+		operand.uses = operand.inFrame(frame)
+		r.operand, r.frame = &operand, frame
+	}
+	return r
+}
+
+// visit calls f on each test of a column.
+func (r *restriction) visit(f func(*restriction)) {
+	if r.parts == nil {
+		f(r)
+	}
+	for _, part := range r.parts {
+		part.visit(f)
+	}
+}
+
+// rejectsNulls reports whether a row fails if all the slots that pass the test are NULL.
+func (r *restriction) rejectsNulls(isNulled func(slot int) bool) bool {
+	rejects := func(part *restriction) bool { return part.rejectsNulls(isNulled) }
+	switch r.test {
+	case allOf:
+		return slices.ContainsFunc(r.parts, rejects)
+	case anyOf:
+		return every(r.parts, rejects)
+	}
+	return r.test != isNull && isNulled(r.slot)
+}
+
+// sameDomain reports whether equal values of two types pass the same tests.
+func sameDomain(a, b value.Type) bool {
+	switch {
+	case a.IsInteger() && b.IsInteger(), a.IsBytes() && b.IsBytes():
+		return true
+	case a.IsText() && b.IsText():
+		return a.Collation == b.Collation
+	}
+	return a.Kind == b.Kind && (sqltypes.IsNumber(a.Kind) || sqltypes.IsDateOrTime(a.Kind)) && (!sqltypes.IsFloat(a.Kind) || a.Scale == b.Scale)
+}

@@ -1,0 +1,123 @@
+package planner
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Host is the executor, as a plan's expressions find it in expr.Env.
+type Host interface {
+	// Frame returns the row on which a subquery or a derived table is being evaluated.
+	Frame(frame int) value.Row
+	// Evaluate returns a subquery's value on a row, or one field of it if it is a row.
+	Evaluate(subquery *Subquery, field int, row value.Row) (sqltypes.Value, error)
+	// Members returns the rows of the subquery of an IN.
+	Members(subquery *Subquery, row value.Row) ([]value.Row, error)
+}
+
+// Ref names a value that an expression reads: a slot of a frame's row. Frame 0
+// is the row at hand.
+type Ref struct{ Frame, Slot int }
+
+// tableSet has a bit for each table of one block.
+type tableSet uint64
+
+func (s tableSet) within(other tableSet) bool { return s&^other == 0 }
+
+// uses is what an expression depends on.
+type uses struct {
+	tables tableSet
+	refs   []Ref
+	// bare lists the columns that are read outside any aggregate or group key.
+	bare []*field
+	// batched is set if a subquery looks up keys that depend on the row.
+	volatile, subquery, batched, aggregate, window bool
+}
+
+func (u *uses) add(other uses) {
+	u.tables |= other.tables
+	u.refs = union(u.refs, other.refs)
+	u.bare = union(u.bare, other.bare)
+	u.volatile = u.volatile || other.volatile
+	u.subquery = u.subquery || other.subquery
+	u.batched = u.batched || other.batched
+	u.aggregate = u.aggregate || other.aggregate
+	u.window = u.window || other.window
+}
+
+// inFrame returns the uses as an inner block sees them, for which the row is a frame.
+func (u uses) inFrame(frame int) uses {
+	inner := uses{volatile: u.volatile, subquery: u.subquery}
+	for _, ref := range u.refs {
+		if ref.Frame == 0 {
+			ref.Frame = frame
+		}
+		inner.refs = append(inner.refs, ref)
+	}
+	return inner
+}
+
+// correlated reports whether the row of an enclosing block is read.
+func (u uses) correlated() bool {
+	return slices.ContainsFunc(u.refs, func(r Ref) bool { return r.Frame != 0 })
+}
+
+// fixed reports whether the value is the same throughout a statement, and known before any read.
+func (u uses) fixed() bool { return len(u.refs) == 0 && !u.volatile && !u.subquery }
+
+func union[T comparable](set, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(set, item) {
+			set = append(slices.Clip(set), item)
+		}
+	}
+	return set
+}
+
+// Scalar is a compiled expression, with its syntax for EXPLAIN.
+type Scalar struct {
+	Expr expr.Expr
+
+	syntax sqlparser.Expr
+	// column is set if the expression is just a column of its own block.
+	column *field
+	uses
+}
+
+// String returns the expression as SQL, cut short if it is long.
+func (s *Scalar) String() string { return brief(sqlparser.String(s.syntax)) }
+
+func (s *Scalar) with(e expr.Expr) *Scalar {
+	changed := *s
+	changed.Expr = e
+	return &changed
+}
+
+// slotScalar reads a slot that an operator fills with the value of syntax.
+func slotScalar(slot int, t value.Type, syntax sqlparser.Expr) *Scalar {
+	return &Scalar{Expr: expr.Column(slot, t), syntax: syntax, uses: uses{refs: []Ref{{Slot: slot}}}}
+}
+
+// framed is an expression of an enclosing block.
+type framed struct {
+	frame int
+	inner expr.Expr
+}
+
+func (f framed) Type() value.Type { return f.inner.Type() }
+
+func (f framed) Eval(env *expr.Env, _ value.Row) (sqltypes.Value, error) {
+	return f.inner.Eval(env, env.Host.(Host).Frame(f.frame))
+}
+
+func nullable(t value.Type) value.Type {
+	t.Nullable = true
+	return t
+}
+
+var bigint = value.Type{Kind: sqltypes.Int64}

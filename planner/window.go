@@ -1,0 +1,376 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Window sorts its input and fills a slot for each of its functions.
+type Window struct {
+	unary
+
+	Partition []*Scalar
+	Order     []SortKey
+	Functions []*WindowCall
+	Width     int
+}
+
+// Describe implements Node.
+func (n *Window) Describe() string {
+	return "Window " + list(n.Functions, ", ", func(f *WindowCall) string { return brief(sqlparser.String(f.syntax)) })
+}
+
+// WindowKind tells the window functions apart.
+type WindowKind uint8
+
+// The window functions. FIRST_VALUE is NthValue with an N of 1.
+const (
+	RowNumber WindowKind = iota
+	Rank
+	DenseRank
+	PercentRank
+	CumeDist
+	Ntile
+	Lag
+	Lead
+	NthValue
+	LastValue
+	OverFrame
+)
+
+// WindowCall is one use of a window function.
+type WindowCall struct {
+	Kind WindowKind
+	Slot int
+	// Aggregate is set for OverFrame.
+	Aggregate *expr.Aggregate
+	// InOrder is set if the aggregate depends on the order of its rows.
+	InOrder        bool
+	Value, Default expr.Expr
+	// N is nil if it is 1.
+	N          expr.Expr
+	Start, End Edge
+	// Range is set if the frame is measured in values, not in rows.
+	Range bool
+
+	syntax sqlparser.WindowFunc
+}
+
+// Name returns the function's name.
+func (c *WindowCall) Name() string { return strings.ToLower(c.syntax.WindowFuncName()) }
+
+// Edge is one end of a frame.
+type Edge struct {
+	Kind sqlparser.FramePointType
+	// Rows is the distance in a ROWS frame.
+	Rows expr.Expr
+	// Bound compares, in a RANGE frame, a row's order key with the current row's plus the distance.
+	Bound expr.Comparison
+}
+
+const unnamedWindow = "<unnamed window>"
+
+func (b *block) nameWindows(named sqlparser.NamedWindows) error {
+	b.windowSpecs = map[string]*sqlparser.WindowSpecification{}
+	for _, clause := range named {
+		for _, w := range clause.Windows {
+			if b.windowSpecs[w.Name.Lowered()] != nil {
+				return errWindowTwice.New("Window '%s' is defined twice.", w.Name.String())
+			}
+			b.windowSpecs[w.Name.Lowered()] = w.WindowSpec
+		}
+	}
+	for name, spec := range b.windowSpecs {
+		if _, err := b.completeWindow(name, spec, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// completeWindow adds to a window what it inherits.
+func (b *block) completeWindow(name string, spec *sqlparser.WindowSpecification, depth int) (sqlparser.WindowSpecification, error) {
+	switch {
+	case spec == nil:
+		return sqlparser.WindowSpecification{}, errNoSuchWindow.New("Window name '%s' is not defined.", name)
+	case spec.Name.IsEmpty():
+		return *spec, nil
+	case depth > len(b.windowSpecs):
+		return *spec, errWindowCycle.New("There is a circularity in the window dependency graph.")
+	}
+	base, err := b.completeWindow(spec.Name.String(), b.windowSpecs[spec.Name.Lowered()], depth+1)
+	switch {
+	case err != nil:
+	case spec.PartitionClause != nil:
+		err = errWindowPartition.New("A window which depends on another cannot define partitioning.")
+	case base.FrameClause != nil:
+		err = errWindowHasFrame.New("Window '%s' has a frame definition, so cannot be referenced by another window.", spec.Name.String())
+	case base.OrderClause != nil && spec.OrderClause != nil:
+		err = errWindowOrder.New("Window '%s' cannot inherit '%s' since both contain an ORDER BY clause.", name, spec.Name.String())
+	case spec.OrderClause != nil:
+		base.OrderClause = spec.OrderClause
+	}
+	base.FrameClause = spec.FrameClause
+	return base, err
+}
+
+func (s *scope) windowFunction(e sqlparser.WindowFunc) (expr.Expr, error) {
+	call := &WindowCall{syntax: e}
+	if !s.clause.windows {
+		return nil, errWindowPlace.New("You cannot use the window function '%s' in this context.'", call.Name())
+	}
+	over, name := e.GetOverClause(), unnamedWindow
+	written := over.WindowSpec
+	if written == nil {
+		name, written = over.WindowName.String(), s.windowSpecs[over.WindowName.Lowered()]
+	}
+	spec, err := s.completeWindow(name, written, 0)
+	if err != nil {
+		return nil, err
+	}
+	inner := s.fork()
+	inner.clause.windows = false
+	t, err := inner.windowOperands(call)
+	if err != nil {
+		return nil, err
+	}
+	inner.clause.aliases = true
+	window, err := inner.windowOf(spec)
+	if err == nil {
+		err = inner.bindFrame(call, spec, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	call.Slot = s.newSlot()
+	window.Functions = append(window.Functions, call)
+	result := slotScalar(call.Slot, t, e)
+	result.window, result.bare = true, inner.uses.bare
+	return s.borrow(s, result), nil
+}
+
+// windowInput binds something that the Window operator evaluates.
+func (s *scope) windowInput(e sqlparser.Expr) (*Scalar, error) {
+	input, err := s.bind(e)
+	if err == nil {
+		s.uses.add(input.uses)
+		s.windowInputs = append(s.windowInputs, input)
+	}
+	return input, err
+}
+
+// windowOf returns the operator that sorts as a window asks, which windows share.
+func (s *scope) windowOf(spec sqlparser.WindowSpecification) (*Window, error) {
+	w := &Window{}
+	keys := slices.Concat(spec.PartitionClause, mapped(spec.OrderClause, func(o *sqlparser.Order) sqlparser.Expr { return o.Expr }))
+	for i, e := range keys {
+		if isPosition(e) {
+			return nil, errWindowPosition.New("Window '%s': ORDER BY or PARTITION BY uses legacy position indication which is not supported, use expression.", unnamedWindow)
+		}
+		key, err := s.windowInput(e)
+		if err != nil {
+			return nil, err
+		}
+		if at := i - len(spec.PartitionClause); at < 0 {
+			w.Partition = append(w.Partition, key)
+		} else {
+			w.Order = append(w.Order, SortKey{Value: key, Descending: spec.OrderClause[at].Direction == sqlparser.DescOrder})
+		}
+	}
+	same := func(a, b *Scalar) bool { return s.same(a.syntax, b.syntax) }
+	for _, other := range s.windows {
+		if slices.EqualFunc(w.Partition, other.Partition, same) &&
+			slices.EqualFunc(w.Order, other.Order, func(a, b SortKey) bool { return a.Descending == b.Descending && same(a.Value, b.Value) }) {
+			return other, nil
+		}
+	}
+	s.windows = append(s.windows, w)
+	return w, nil
+}
+
+// windowOperands binds a function's arguments and returns its type.
+func (s *scope) windowOperands(call *WindowCall) (value.Type, error) {
+	counter := value.Type{Kind: sqltypes.Uint64}
+	switch e := call.syntax.(type) {
+	case *sqlparser.ArgumentLessWindowExpr:
+		call.Kind = map[sqlparser.ArgumentLessWindowExprType]WindowKind{
+			sqlparser.RowNumberExprType: RowNumber, sqlparser.RankExprType: Rank, sqlparser.DenseRankExprType: DenseRank,
+			sqlparser.PercentRankExprType: PercentRank, sqlparser.CumeDistExprType: CumeDist,
+		}[e.Type]
+		if call.Kind == PercentRank || call.Kind == CumeDist {
+			return value.TypeOf(sqltypes.NewFloat64(0)), nil
+		}
+		return counter, nil
+	case *sqlparser.NtileExpr:
+		call.Kind = Ntile
+		return counter, s.windowCount(call, e.N)
+	case *sqlparser.LagLeadExpr:
+		if call.Kind = Lag; e.Type == sqlparser.LeadExprType {
+			call.Kind = Lead
+		}
+		return s.windowValue(call, e.Expr, e.N, e.Default, e.NullTreatmentClause)
+	case *sqlparser.FirstOrLastValueExpr:
+		if call.Kind = NthValue; e.Type == sqlparser.LastValueExprType {
+			call.Kind = LastValue
+		}
+		return s.windowValue(call, e.Expr, nil, nil, e.NullTreatmentClause)
+	case *sqlparser.NTHValueExpr:
+		if call.Kind = NthValue; e.FromFirstLastClause != nil && e.FromFirstLastClause.Type == sqlparser.FromLastType {
+			return counter, sqlerr.Unsupported("FROM LAST")
+		}
+		return s.windowValue(call, e.Expr, e.N, nil, e.NullTreatmentClause)
+	}
+	return s.windowAggregate(call)
+}
+
+func (s *scope) windowAggregate(call *WindowCall) (t value.Type, err error) {
+	e := call.syntax.(sqlparser.AggrFunc)
+	if d, ok := e.(sqlparser.DistinctableAggr); ok && d.IsDistinct() && call.Name() != "min" && call.Name() != "max" {
+		return t, sqlerr.Unsupported("DISTINCT in a window function")
+	}
+	if call.Aggregate, err = expr.CompileAggregate(e, s.compileOptions(s.resolve)); err != nil {
+		return t, err
+	}
+	if s.uses.batched {
+		for _, argument := range e.GetArgs() {
+			if _, err := s.windowInput(argument); err != nil {
+				return t, err
+			}
+		}
+	}
+	t = call.Aggregate.Type()
+	call.Kind, call.InOrder = OverFrame, t.Kind == sqltypes.TypeJSON
+	return t, nil
+}
+
+func (s *scope) windowCount(call *WindowCall, n sqlparser.Expr) error {
+	if n == nil {
+		return nil
+	}
+	count, err := s.bind(n)
+	if err != nil {
+		return err
+	}
+	if len(count.refs) > 0 {
+		return sqlerr.WrongArguments.New("Incorrect arguments to %s", call.Name())
+	}
+	call.N = count.Expr
+	return nil
+}
+
+func (s *scope) windowValue(call *WindowCall, e, n, fallback sqlparser.Expr, nulls *sqlparser.NullTreatmentClause) (t value.Type, err error) {
+	if nulls != nil && nulls.Type == sqlparser.IgnoreNullsType {
+		return t, sqlerr.Unsupported("IGNORE NULLS")
+	}
+	operand, err := s.windowInput(e)
+	if err != nil {
+		return t, err
+	}
+	call.Value, t = operand.Expr, nullable(operand.Expr.Type())
+	if fallback != nil {
+		other, err := s.windowInput(fallback)
+		if err != nil {
+			return t, err
+		}
+		if t, err = expr.UnifyExprs([]expr.Expr{operand.Expr, other.Expr}); err != nil {
+			return t, err
+		}
+		call.Value, call.Default = expr.Convert(operand.Expr, t), expr.Convert(other.Expr, t)
+	}
+	return t, s.windowCount(call, n)
+}
+
+func (s *scope) bindFrame(call *WindowCall, spec sqlparser.WindowSpecification, name string) (err error) {
+	frame := spec.FrameClause
+	if frame == nil {
+		call.Range, call.Start.Kind, call.End.Kind = true, sqlparser.UnboundedPrecedingType, sqlparser.CurrentRowType
+		return nil
+	}
+	start, end := frame.Start, frame.End
+	if end == nil {
+		end = &sqlparser.FramePoint{Type: sqlparser.CurrentRowType}
+	}
+	switch {
+	case start.Type == sqlparser.UnboundedFollowingType:
+		return errFrameStart.New("Window '%s': frame start cannot be UNBOUNDED FOLLOWING.", name)
+	case end.Type == sqlparser.UnboundedPrecedingType:
+		return errFrameEnd.New("Window '%s': frame end cannot be UNBOUNDED PRECEDING.", name)
+	case start.Type == sqlparser.CurrentRowType && end.Type == sqlparser.ExprPrecedingType,
+		start.Type == sqlparser.ExprFollowingType && (end.Type == sqlparser.ExprPrecedingType || end.Type == sqlparser.CurrentRowType):
+		return illegalFrame(name)
+	}
+	call.Range = frame.Unit == sqlparser.FrameRangeType
+	if call.Start, err = s.bindEdge(start, call.Range, spec.OrderClause, name); err == nil {
+		call.End, err = s.bindEdge(end, call.Range, spec.OrderClause, name)
+	}
+	return err
+}
+
+func illegalFrame(name string) error {
+	return errFrameIllegal.New("Window '%s': frame start or end is negative, NULL or of non-integral type", name)
+}
+
+func (s *scope) bindEdge(point *sqlparser.FramePoint, isRange bool, order sqlparser.OrderBy, name string) (Edge, error) {
+	edge := Edge{Kind: point.Type}
+	if point.Expr == nil {
+		return edge, nil
+	}
+	distance, err := s.bind(point.Expr)
+	if err != nil {
+		return edge, err
+	}
+	t, isInterval := distance.Expr.Type(), point.Unit != sqlparser.IntervalNone
+	switch {
+	case !isRange && isInterval:
+		return edge, errRowsInterval.New("Window '%s': INTERVAL can only be used with RANGE frames.", name)
+	case !distance.fixed() || t.Kind == sqltypes.Null || !isRange && !t.IsInteger():
+		return edge, illegalFrame(name)
+	case !isRange:
+		edge.Rows = distance.Expr
+		return edge, nil
+	}
+	edge.Bound, err = s.rangeBound(point, order, name)
+	return edge, err
+}
+
+func (s *scope) rangeBound(point *sqlparser.FramePoint, order sqlparser.OrderBy, name string) (none expr.Comparison, err error) {
+	var key *Scalar
+	var kind sqltypes.Type
+	if len(order) == 1 {
+		if key, err = s.bind(order[0].Expr); err != nil {
+			return none, err
+		}
+		kind = key.Expr.Type().Kind
+	}
+	isInterval := point.Unit != sqlparser.IntervalNone
+	switch {
+	case !sqltypes.IsNumber(kind) && !sqltypes.IsDateOrTime(kind):
+		return none, errRangeOrder.New("Window '%s' with RANGE N PRECEDING/FOLLOWING frame requires exactly one ORDER BY expression, of numeric or temporal type", name)
+	case sqltypes.IsDateOrTime(kind) && !isInterval:
+		return none, errRangeTemporal.New("Window '%s' with RANGE frame has ORDER BY expression of datetime type. Only INTERVAL bound value allowed.", name)
+	case sqltypes.IsNumber(kind) && isInterval:
+		return none, errRangeNumeric.New("Window '%s' with RANGE frame has ORDER BY expression of numeric type, INTERVAL bound value not allowed.", name)
+	}
+	operator, spelled := sqlparser.PlusOp, sqlparser.IntervalDateExprBinaryAdd
+	if (point.Type == sqlparser.ExprPrecedingType) != (order[0].Direction == sqlparser.DescOrder) {
+		operator, spelled = sqlparser.MinusOp, sqlparser.IntervalDateExprBinarySub
+	}
+	// Adding a decimal zero keeps an integer from overflowing its type.
+	widened := &sqlparser.BinaryExpr{Operator: sqlparser.PlusOp, Left: key.syntax, Right: sqlparser.NewDecimalLiteral("0.0")}
+	var moved sqlparser.Expr = &sqlparser.BinaryExpr{Operator: operator, Left: widened, Right: point.Expr}
+	if isInterval {
+		moved = &sqlparser.IntervalDateExpr{Syntax: spelled, Date: key.syntax, Interval: point.Expr, Unit: point.Unit}
+	}
+	bound, err := s.bind(moved)
+	if err != nil {
+		return none, err
+	}
+	return expr.NewComparison(key.Expr, bound.Expr)
+}
