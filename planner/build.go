@@ -86,7 +86,7 @@ func (b *builder) explain(in nesting, ast *sqlparser.ExplainStmt) (Node, error) 
 	if err != nil {
 		return nil, err
 	}
-	n := &Explain{Input: root, Analyze: ast.Type == sqlparser.AnalyzeType}
+	n := &Explain{unary: unary{root}, Analyze: ast.Type == sqlparser.AnalyzeType}
 	if n.Analyze && b.result.Columns == nil {
 		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a write")
 	}

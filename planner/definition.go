@@ -166,18 +166,18 @@ func (b *block) useCTE(s *source, c *cte) (_ []Column, err error) {
 
 // recursion is a recursive CTE: its anchor, and the steps that each read the last round's rows.
 type recursion struct {
-	name     string
-	result   []Column
-	anchor   *compound
-	steps    []query
-	distinct bool
+	name             string
+	result           []Column
+	anchor           *compound
+	steps            []query
+	distinct, strict bool
 	// frame stands for the last round's rows, and link is that of the steps.
 	frame int
 	link  *link
 }
 
 func (in nesting) defineRecursive(c *cte) (*definition, error) {
-	r := &recursion{name: c.ast.ID.String(), frame: in.newFrame()}
+	r := &recursion{name: c.ast.ID.String(), frame: in.newFrame(), strict: in.options.Expr.Mode.Strict()}
 	u, ok := c.ast.Subquery.(*sqlparser.Union)
 	switch {
 	case !ok:
@@ -265,7 +265,7 @@ func (r *recursion) columns() []Column { return r.result }
 
 func (r *recursion) plan(asked request) planned {
 	anchor := r.anchor.plan(request{repeated: asked.repeated})
-	n := &Recursive{Name: r.name, Anchor: anchor.node, Frame: r.frame, Columns: r.result}
+	n := &Recursive{Name: r.name, Anchor: anchor.node, Frame: r.frame, Columns: r.result, Strict: r.strict}
 	if r.distinct {
 		n.Distinct = columnReaders(r.result)
 	}

@@ -36,7 +36,9 @@ func (b *block) planNest(n *nest, given tableSet, asked request) planned {
 		waiting: slices.Clone(n.members), pending: slices.Clone(n.conditions),
 		relevant: map[*member]tableSet{}, accesses: map[accessKey]access{},
 	}
-	gates := j.take(func(c *condition) bool { return c.tables == 0 && !c.volatile && !c.subquery && len(n.members) > 0 })
+	gates := j.take(func(c *condition) bool {
+		return c.tables.within(given) && !c.volatile && !c.subquery && len(n.members) > 0
+	})
 	var result planned
 	for len(j.waiting) > 0 {
 		result = j.add(result, j.next())

@@ -73,6 +73,8 @@ type Recursive struct {
 	Frame int
 	// Distinct reads each column, if no row may repeat.
 	Distinct []expr.Expr
+	// Strict refuses a value that does not fit its column.
+	Strict bool
 }
 
 // Describe implements Node.
