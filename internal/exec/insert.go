@@ -47,7 +47,7 @@ func (w *writing) insert(plan *planner.Insert) (Outcome, error) {
 	r := newRun(w.ctx, w.plan, w.tx, w.Settings)
 	defer r.close()
 	in := &inserter{writing: w, Insert: plan, ids: newAutoIDs(w, plan.Table)}
-	w.lone = len(plan.Rows) == 1
+	w.lone, w.Repeatable = len(plan.Rows) == 1, w.Repeatable && plan.Source == nil
 	for {
 		result, err := w.run(txn.ByStep, func(writer *txn.Writer) error { return in.apply(writer, r) })
 		if !errors.Is(err, errIDTaken) {

@@ -70,11 +70,12 @@ func (w *writing) unlessDirect(direct *planner.Direct, targets []planner.Target,
 func (w *writing) run(resume txn.Resumption, apply func(*txn.Writer) error) (txn.Result, error) {
 	earlier := len(w.warnings)
 	return w.tx.Write(w.ctx, txn.Statement{
-		Env: w.Env, Convert: w.convert, Resume: resume,
+		Env: w.Env, Convert: w.convert, Resume: resume, Repeatable: w.Repeatable,
 		Atomic: w.Atomic, ForeignKeyChecks: w.ForeignKeyChecks, MemoryBudget: w.MemoryBudget,
 		Apply: func(writer *txn.Writer) error {
+			w.ctx, w.Env.Context = writer.Context(), writer.Context()
 			if !writer.Begun() {
-				w.warnings = w.warnings[:earlier]
+				w.warnings = w.warnings[:min(earlier, len(w.warnings))]
 			}
 			return apply(writer)
 		},

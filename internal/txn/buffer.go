@@ -52,6 +52,8 @@ type slot struct {
 	changes, dependants int
 	// tracked is set if the commit must verify stored, even with no change.
 	tracked bool
+	// queried is set once a query has shown it to the application.
+	queried bool
 	// held is set once the current statement has taken hold of the row.
 	held bool
 

@@ -90,12 +90,12 @@ func (p *part) tables() []*schema.Table {
 
 // wholePart returns all that a transaction has written and read.
 func (tx *Tx) wholePart() *part {
-	// A row that is gone after a lost reply may have been deleted by another,
-	// which matters if the application acted on what it held.
-	p := &part{byToken: tx.queried}
+	p := new(part)
 	p.add(tx.journal)
 	for _, s := range tx.reads {
-		p.edit(s).verified = true
+		// A row that is gone after a lost reply may have been deleted by another,
+		// which matters if the application acted on what it held.
+		p.edit(s).verified, p.byToken = true, p.byToken || s.queried
 	}
 	return p
 }

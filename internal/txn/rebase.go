@@ -27,7 +27,7 @@ func (w *Writer) intend(i intent) {
 }
 
 // rebase makes a READ COMMITTED transaction's writes again, on the rows as they now stand.
-func (tx *Tx) rebase(ctx context.Context) error {
+func (tx *Tx) rebase(ctx context.Context, _ *refusal) error {
 	intents := tx.intents
 	tx.undo(0)
 	tx.tidy()

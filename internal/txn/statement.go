@@ -25,6 +25,8 @@ type Statement struct {
 	Atomic           bool
 	ForeignKeyChecks bool
 	MemoryBudget     int64
+	// Repeatable says that Apply may still be called at the commit, to replay the transaction.
+	Repeatable bool
 	// Resume says how Apply goes on once part of the statement is written.
 	Resume Resumption
 	// Assume, outside a transaction, takes new keys to be free and parents to
@@ -97,6 +99,9 @@ func (w *Writer) Step(number int, run func() (affected int64, err error)) error 
 	return nil
 }
 
+// Context returns the context of the attempt.
+func (w *Writer) Context() context.Context { return w.ctx }
+
 // Finished reports whether an earlier attempt wrote a step.
 func (w *Writer) Finished(number int) bool { return w.progress.finished[number] }
 
@@ -121,7 +126,9 @@ func (tx *Tx) Write(ctx context.Context, statement Statement) (Result, error) {
 	tx.writing = true
 	defer func() { tx.writing, tx.candidates, tx.learned = false, candidates{}, nil }()
 	if tx.explicit {
-		return tx.writeInBuffer(ctx, &statement)
+		result, err := tx.writeInBuffer(ctx, &statement)
+		tx.log(&statement, result, err)
+		return result, err
 	}
 	var done progress
 	err := tx.writeThrough(ctx, &statement, &done)

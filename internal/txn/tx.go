@@ -28,6 +28,8 @@ type Options struct {
 	// HoldsLock reports whether the connection holds a named lock, under which
 	// Serializable allows ranges.
 	HoldsLock func() bool
+	// Replay has a commit that meets a conflict run its writes again.
+	Replay bool
 }
 
 // Tx is a transaction, or one statement outside any. It belongs to one goroutine at a time.
@@ -43,10 +45,11 @@ type Tx struct {
 	savepoints []savepoint
 	// intents are the writes as their statements asked for them, kept under ReadCommitted.
 	intents []intent
+	// ran holds the statements that Replay would run again, unless unrepeatable is set.
+	ran          []ran
+	unrepeatable bool
 	// statement is where the current statement began.
 	statement mark
-	// queried is set once a query has returned a row that the commit verifies.
-	queried bool
 
 	// writing is set while a statement that writes is running.
 	writing bool
@@ -59,7 +62,7 @@ type Tx struct {
 }
 
 // mark is a moment in a transaction.
-type mark struct{ changes, reads, intents int }
+type mark struct{ changes, reads, intents, statements int }
 
 type savepoint struct {
 	name string
@@ -92,14 +95,14 @@ func (tx *Tx) refusesRanges() bool {
 	return tx.options.Isolation == Serializable && (tx.options.HoldsLock == nil || !tx.options.HoldsLock())
 }
 
-func (tx *Tx) mark() mark { return mark{len(tx.journal), len(tx.reads), len(tx.intents)} }
+func (tx *Tx) mark() mark { return mark{len(tx.journal), len(tx.reads), len(tx.intents), len(tx.ran)} }
 
 // StartStatement marks the point to which a statement that reads too many rows is undone.
 func (tx *Tx) StartStatement() { tx.statement = tx.mark() }
 
 func (tx *Tx) undoWrites(to mark) {
 	tx.undo(to.changes)
-	tx.intents = tx.intents[:to.intents]
+	tx.intents, tx.ran = tx.intents[:to.intents:to.intents], tx.ran[:to.statements:to.statements]
 }
 
 func (tx *Tx) undoStatement() {
@@ -132,7 +135,7 @@ func (tx *Tx) saw(r *reading, f *found) error {
 		return conflictOn(s)
 	}
 	tx.track(s)
-	tx.queried = tx.queried || !tx.writing
+	s.queried = s.queried || !tx.writing
 	err := tx.checkItems()
 	if err != nil && !tx.writing {
 		tx.undoStatement()
@@ -176,7 +179,7 @@ func (tx *Tx) savepointNamed(name string) int {
 
 // Rollback ends the transaction. It sends nothing.
 func (tx *Tx) Rollback() {
-	tx.buffer, tx.statement, tx.savepoints, tx.intents = buffer{}, mark{}, nil, nil
+	tx.buffer, tx.statement, tx.savepoints, tx.intents, tx.ran = buffer{}, mark{}, nil, nil, nil
 }
 
 // Commit ends the transaction, having written all of it or none.
@@ -192,16 +195,25 @@ func (tx *Tx) Commit(ctx context.Context) error {
 		case !ok:
 			return err
 		}
-		for s := range refused.items {
-			if s.tracked || tx.options.Isolation != ReadCommitted {
-				return conflictOn(s)
-			}
-		}
-		if !retry.Wait(ctx) {
+		resume := tx.recovery(refused)
+		if resume == nil || !retry.Wait(ctx) {
 			return gaveUp(ctx, refused)
 		}
-		if err := tx.rebase(ctx); err != nil {
+		if err := resume(ctx, refused); err != nil {
 			return err
 		}
 	}
+}
+
+// recovery returns the way to go on after a refused commit, or nil if it is a conflict.
+func (tx *Tx) recovery(refused *refusal) func(context.Context, *refusal) error {
+	if tx.mayReplay(refused) {
+		return tx.replay
+	}
+	for s := range refused.items {
+		if s.tracked || tx.options.Isolation != ReadCommitted {
+			return nil
+		}
+	}
+	return tx.rebase
 }
