@@ -22,6 +22,8 @@ type Settings struct {
 	ForeignKeyChecks bool
 	// FoundRows counts the rows that an UPDATE matches, not those it changes.
 	FoundRows bool
+	// Repeatable is set for a write that reads and changes no session state.
+	Repeatable bool
 	// MemoryBudget is the most bytes that sorts, hashes and windows hold at once.
 	MemoryBudget int64
 	// MaxRecursion is cte_max_recursion_depth.
