@@ -17,6 +17,7 @@ import (
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/txn"
 )
 
 // editor changes a database's catalog. It holds the root, so there is one at a
@@ -54,7 +55,8 @@ func (c *Catalog) edit(ctx context.Context, seen *state, use func(context.Contex
 		}
 	}
 	err := use(turn, e)
-	if err != nil && turn.Err() != nil && ctx.Err() == nil {
+	lost := turn.Err() != nil && ctx.Err() == nil || errors.Is(err, txn.ErrStale)
+	if err != nil && lost && !errors.Is(err, sqlerr.ErrUnknownOutcome) {
 		return lostHold(seen.name)
 	}
 	return err
@@ -87,8 +89,7 @@ func (e *editor) collect(ctx context.Context) error {
 		return err
 	}
 	delete(items, rootName)
-	used := e.entries()
-	return e.remove(ctx, slices.DeleteFunc(slices.Collect(maps.Keys(items)), func(key string) bool { return used[key] != nil }))
+	return e.remove(ctx, keysNotIn(items, e.entries()))
 }
 
 // commit puts a fork of the editor's state in force.
@@ -101,18 +102,30 @@ func (e *editor) commit(ctx context.Context, next *state) error {
 		next.Incarnation, next.LeaseMillis = rand.Uint64(), max(e.catalog.config.Lease.Milliseconds(), 1)
 	}
 	old, wanted := e.entries(), next.entries()
-	if err := e.catalog.writeAll(ctx, next.additions(old)); err != nil {
-		return err
-	}
 	next.version, next.checkpoint = randomName(), nil
 	next.Entries = slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(key string) bool { return wanted[key] == next.before })
-	if err := e.writeRoot(ctx, next); err != nil {
-		return err
+	err := e.catalog.writeAll(ctx, next.additions(old))
+	if err == nil {
+		err = e.writeRoot(ctx, next)
 	}
-	e.state, e.changedAt = next, time.Now()
-	// An entry that stays behind is unused, and the change has been made all the same.
-	_ = e.remove(ctx, slices.DeleteFunc(slices.Collect(maps.Keys(old)), func(key string) bool { return wanted[key] != nil }))
-	return nil
+	unused := keysNotIn(old, wanted)
+	switch {
+	case err == nil:
+		e.state, e.changedAt = next, time.Now()
+	case errors.Is(err, sqlerr.ErrUnknownOutcome):
+		return err
+	default:
+		unused = keysNotIn(wanted, old)
+	}
+	tidy, cancel := tidyContext(ctx)
+	defer cancel()
+	// An entry that stays behind does no harm, and must not hide the outcome.
+	_ = e.remove(tidy, unused)
+	return err
+}
+
+func keysNotIn[V any](all map[string]V, used map[string]*entry) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(key string) bool { return used[key] != nil })
 }
 
 // additions returns the writes of the entries that are not among the old, and of history.

@@ -84,21 +84,9 @@ func (j *job) migrate(ctx context.Context, change *ddl.Change) error {
 	if m == nil {
 		return nil
 	}
-	stages := []*schema.Table{m.Announced, m.Building}
-	if resumed := e.Journal != nil; resumed {
-		stages = nil
-	}
-	for _, t := range stages {
-		if t == nil {
-			continue
-		}
-		if err := j.stage(ctx, change, t); err != nil {
+	if resumed := e.Journal != nil; !resumed {
+		if err := j.startBuilding(ctx, change); err != nil {
 			return err
-		}
-		if t == m.Announced {
-			if err := e.settle(ctx); err != nil {
-				return err
-			}
 		}
 	}
 	t := e.linkedTable(m.Building.ID)
@@ -116,6 +104,18 @@ func (j *job) migrate(ctx context.Context, change *ddl.Change) error {
 		}
 	}
 	return nil
+}
+
+func (j *job) startBuilding(ctx context.Context, change *ddl.Change) error {
+	if announced := change.Migration.Announced; announced != nil {
+		if err := j.stage(ctx, change, announced); err != nil {
+			return err
+		}
+		if err := j.editor.settle(ctx); err != nil {
+			return err
+		}
+	}
+	return j.stage(ctx, change, change.Migration.Building)
 }
 
 // scan checks and rewrites the rows, once no writer is left that could spoil one.

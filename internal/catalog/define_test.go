@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/local"
+	"github.com/monosql/monosql/internal/local/flaky"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+)
+
+func TestDatabases(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcess(t, newEngine(t), Config{})
+		p.refuses(1049, "CREATE TABLE other.t (a INT)")
+		p.refuses(1051, "DROP TABLE other.t")
+		p.refuses(1008, "DROP DATABASE other")
+		p.refuses(1044, "CREATE DATABASE information_schema")
+		p.must("CREATE DATABASE `o.é` CHARSET latin1", "CREATE TABLE `o.é`.t (a CHAR(1))", "CREATE TABLE t LIKE `o.é`.t")
+		p.refuses(1007, "CREATE DATABASE db")
+		p.refuses(1235, "RENAME TABLE t TO `o.é`.u")
+		if got := p.table("t").Columns[0].Type.Collation; got != 8 {
+			t.Errorf("the column has collation %d, want latin1's", got)
+		}
+		if names, err := p.Databases(t.Context()); err != nil || !slices.Equal(names, []string{"db", "o.é"}) {
+			t.Errorf("Databases = %q, %v", names, err)
+		}
+		p.must("DROP DATABASE `o.é`", "DROP DATABASE db")
+		p.checkTidy()
+	})
+}
+
+func TestATableThatAnotherMadeIsLeftAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcess(t, newEngine(t), Config{})
+		if err := p.store.CreateTable(t.Context(), store.TableSpec{Name: "db.t", Key: []store.KeyAttribute{{Name: "id", Kind: attr.Number}}}); err != nil {
+			t.Fatal(err)
+		}
+		p.must("CREATE TABLE t (id INT PRIMARY KEY)")
+		if physical := p.table("t").Physical; physical != "db.t.1" || len(p.warnings) != 1 {
+			t.Errorf("the table is %s, with warnings %v", physical, p.warnings)
+		}
+		p.must("DROP DATABASE db")
+		if diff := cmp.Diff(map[string][]string{"db.t": nil}, p.physical()); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestPhysicalNamesAreNeverReused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcess(t, newEngine(t), Config{})
+		p.must("CREATE TABLE t (a INT)", "RENAME TABLE t TO u", "CREATE TABLE t (a INT)")
+		renamed, second := p.table("u").Physical, p.table("t").Physical
+		p.must("DROP TABLE t, u", "CREATE TABLE t (id INT PRIMARY KEY, a INT, KEY name (a))", "TRUNCATE t",
+			"ALTER TABLE t DROP a", "ALTER TABLE t ADD a INT, ADD KEY name (a)")
+		third := p.table("t")
+		got := []string{renamed, second, third.Physical, third.Columns[1].Attribute, third.Indexes[0].Physical}
+		if diff := cmp.Diff([]string{"db.t", "db.t.6", "db.t.11", "a#17", "name.18"}, got); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestConcurrentStatementsTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		engine := newEngine(t)
+		engine.SetFaults(local.Faults{Seed: 1, BuildTime: 20 * time.Second, ShortPage: 0.5, Unprocessed: 0.3, Throttle: 0.05})
+		var created atomic.Int32
+		var group sync.WaitGroup
+		const processes = 6
+		for i := range processes {
+			p := newProcess(t, engine, Config{})
+			p.network.SetFaults(flaky.Faults{Seed: uint64(i), LostReply: 0.05, LostRequest: 0.05})
+			group.Go(func() {
+				if err := p.define(t.Context(), "CREATE TABLE t (id INT PRIMARY KEY)"); err == nil {
+					created.Add(1)
+				} else if !(sqlerr.Code{Number: 1050}).Matches(err) {
+					t.Error(err)
+				}
+				if err := p.define(t.Context(), fmt.Sprintf("ALTER TABLE t ADD c%d INT, ADD UNIQUE (c%[1]d, id)", i)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		group.Wait()
+		engine.SetFaults(local.Faults{})
+		p := newProcess(t, engine, Config{})
+		if table := p.table("t"); created.Load() != 1 || len(table.Columns) != processes+1 || len(table.Indexes) != processes {
+			t.Errorf("created %d times, as %v", created.Load(), p.contents())
+		}
+		p.checkTidy()
+	})
+}
+
+func TestAStatementThatAltersNothingDoesNotQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		engine := newEngine(t)
+		admin, app := newProcess(t, engine, Config{}), newProcess(t, engine, Config{})
+		admin.must("CREATE TABLE t (a INT)")
+		engine.SetFaults(local.Faults{BuildTime: time.Hour})
+		ctx, cancel := context.WithCancel(t.Context())
+		done := make(chan error)
+		go func() { done <- admin.define(ctx, "CREATE INDEX k ON t (a)") }()
+		time.Sleep(time.Minute)
+		if d := took(func() { app.must("CREATE TABLE IF NOT EXISTS t (a INT)") }); d > 0 {
+			t.Errorf("it waited for %v", d)
+		}
+		cancel()
+		if err := <-done; !errors.Is(err, context.Canceled) {
+			t.Errorf("the cancelled statement returned %v", err)
+		}
+		if time.Sleep(DefaultLease); !app.table("t").Settled() {
+			t.Error("the cancelled statement was not undone")
+		}
+		app.must("CREATE TABLE IF NOT EXISTS t (a INT)")
+		app.checkTidy()
+	})
+}
+
+func TestAFailedChangeLeavesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := withRows(t, newEngine(t))
+		before := p.contents()
+		for clause, number := range map[string]uint16{
+			"ADD UNIQUE (b), ADD KEY (b, a)":          1062,
+			"ADD FOREIGN KEY (a) REFERENCES t (id)":   1452,
+			"ADD CHECK (a < 300)":                     3819,
+			"ADD x INT AS (a * 2), ADD CHECK (x < 0)": 3819,
+			"MODIFY a TINYINT":                        1264,
+			"MODIFY a CHAR(2)":                        1406,
+			"ADD x INT DEFAULT 1 UNIQUE":              1062,
+			"ADD x DATE NOT NULL":                     1292,
+			"ADD x SERIAL":                            1235,
+			"MODIFY id CHAR(9)":                       1235,
+		} {
+			p.refuses(number, "ALTER TABLE t "+clause)
+			if diff := cmp.Diff(before, p.contents()); diff != "" {
+				t.Errorf("%s:\n%s", clause, diff)
+			}
+			p.checkTidy()
+		}
+	})
+}
