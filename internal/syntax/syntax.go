@@ -29,6 +29,8 @@ type Statement struct {
 	NumArgs int
 	// ArgNames has each argument's name, empty for a ?. It is nil if all are.
 	ArgNames []string
+	// HasUserVariables is set if the text has an @name, which may also stand for an argument.
+	HasUserVariables bool
 	// Hints are the variables that SET_VAR hints set for this statement.
 	Hints []Hint
 	// Do marks a DO statement, whose AST is the SELECT of its expressions.
@@ -61,6 +63,7 @@ func Parse(sql string) (*Statement, error) {
 		return nil, r.diagnose(err)
 	}
 	stmt.Do, stmt.NumArgs = ts[0].is("do"), len(r.args)
+	stmt.HasUserVariables = slices.ContainsFunc(ts, func(t token) bool { return t.kind == variable && !strings.HasPrefix(t.text, "@@") })
 	if len(r.named) > 0 {
 		stmt.ArgNames = r.args
 	}

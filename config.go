@@ -1,0 +1,186 @@
+package monosql
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/monosql/monosql/internal/backend"
+	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/infoschema"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/txn"
+)
+
+// Config configures a pool. The zero value is AWS, as the SDK's configuration
+// chain finds it, with no database selected. A field's DSN parameter is in parentheses.
+type Config struct {
+	// Database is where connections begin. Its first DDL creates it.
+	Database string
+
+	// Region is the AWS region (the DSN's host).
+	Region string
+	// Profile names a profile of the shared AWS configuration (profile).
+	Profile string
+	// Endpoint is the URL of a DynamoDB-compatible server (endpoint). One on loopback needs no credentials.
+	Endpoint string
+	// AWS stands in for the SDK's configuration chain. Region and Endpoint override it.
+	AWS *aws.Config
+	// Client is a ready client. The driver keeps its credentials, endpoint,
+	// HTTP client and middleware, and does its own retrying.
+	Client *dynamodb.Client
+	// Embedded selects the engine inside this process (the host "local"). Without
+	// Path it is in memory, shared by the open pools that have the same Database.
+	Embedded bool
+	// Path is the file in which the embedded engine keeps its data (path).
+	Path string
+
+	// Variables are the session variables with which connections begin (each by its name).
+	Variables map[string]string
+	// MonoSQLDefaults starts the variables at the original MonoSQL's defaults (defaults=monosql).
+	MonoSQLDefaults bool
+	// TimeAsText returns dates and times as []byte, not time.Time (parseTime=false).
+	TimeAsText bool
+	// Loc is the location of time.Time arguments and results (loc). The default is UTC.
+	Loc *time.Location
+	// MultiStatements lets a call without arguments hold several statements (multiStatements).
+	MultiStatements bool
+	// ClientFoundRows makes UPDATE count the rows it matches, not those it changes (clientFoundRows).
+	ClientFoundRows bool
+
+	// AttemptTimeout bounds one HTTP request (attemptTimeout). The default is 5 seconds.
+	AttemptTimeout time.Duration
+	// RetryDeadline bounds a request with all its retries (retryDeadline). The default is 30 seconds.
+	RetryDeadline time.Duration
+	// Lease is how long the clients of a database trust its cached definitions
+	// (lease). It is fixed by the pool that creates the database. The default is 5 seconds.
+	Lease time.Duration
+	// MaxIDBlock is the most AUTO_INCREMENT ids that the pool takes ahead of
+	// need (maxIDBlock). The default is 1,000; 1 gives ids in the order of time.
+	MaxIDBlock int
+	// RecentWrites and RecentFor bound the pool's own writes that a read of an index
+	// is sure to find (recentWrites, recentFor). The defaults are 10,000 rows and 10 seconds.
+	RecentWrites int
+	RecentFor    time.Duration
+	// BackfillRate is the most rows that a schema change rewrites in a second (backfillRate). The default is 2,000.
+	BackfillRate int
+
+	// Tracer is told of every statement and of the requests that it becomes.
+	Tracer Tracer
+	// TraceValues lets Tracer see literals and arguments.
+	TraceValues bool
+	// Progress is told how far a schema change has got through a table's rows.
+	Progress func(Progress)
+}
+
+// Progress describes a schema change that is under way.
+type Progress struct {
+	Database, Table string
+	// Step is "verify", "backfill" or "truncate".
+	Step string
+	// Rows counts the rows that the step has passed.
+	Rows int64
+}
+
+const (
+	maxDatabaseName = 64
+	// shortestLease leaves time for a request to arrive within a lease.
+	shortestLease = 10 * time.Millisecond
+)
+
+func (c *Config) validate() error {
+	if err := cmp.Or(c.checkPlace(), c.checkEndpoint(), c.checkDatabase(), c.checkAmounts(), c.session(nil).Validate()); err != nil {
+		return fmt.Errorf("monosql: invalid configuration: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) checkPlace() error {
+	remote := c.Region != "" || c.Profile != "" || c.Endpoint != "" || c.AWS != nil
+	switch {
+	case c.Embedded && (remote || c.Client != nil):
+		return errors.New("the embedded engine takes no region, profile, endpoint or client; for a server, write monosql:///name?endpoint=URL")
+	case c.Path != "" && !c.Embedded:
+		return errors.New("path is for the embedded engine, as in monosql://local/shop?path=shop.db")
+	case c.Client != nil && remote:
+		return errors.New("a ready Client takes no Region, Profile, Endpoint or AWS")
+	case c.AWS != nil && c.Profile != "":
+		return errors.New("a ready AWS configuration takes no Profile")
+	}
+	return nil
+}
+
+func (c *Config) checkEndpoint() error {
+	switch u, err := url.Parse(c.Endpoint); {
+	case c.Endpoint == "":
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "":
+		return errors.New("endpoint must be a URL such as http://127.0.0.1:8000")
+	case u.User != nil:
+		return errors.New("endpoint takes no user or password; credentials come from AWS's configuration")
+	}
+	return nil
+}
+
+func (c *Config) checkDatabase() error {
+	switch name := c.Database; {
+	case utf8.RuneCountInString(name) > maxDatabaseName || len(schema.Escape(name)) > schema.MaxPrefix:
+		return fmt.Errorf("the database name %.64q is too long", name)
+	case !utf8.ValidString(name) || strings.ContainsRune(name, 0) || strings.HasSuffix(name, " ") || strings.EqualFold(name, infoschema.Name):
+		return fmt.Errorf("%q cannot be a pool's database", name)
+	}
+	return nil
+}
+
+func (c *Config) checkAmounts() error {
+	if c.Lease > 0 && c.Lease < shortestLease {
+		return fmt.Errorf("lease must be at least %v", shortestLease)
+	}
+	return cmp.Or(
+		notNegative("attemptTimeout", c.AttemptTimeout), notNegative("retryDeadline", c.RetryDeadline),
+		notNegative("lease", c.Lease), notNegative("maxIDBlock", c.MaxIDBlock), notNegative("recentWrites", c.RecentWrites),
+		notNegative("recentFor", c.RecentFor), notNegative("backfillRate", c.BackfillRate),
+	)
+}
+
+func notNegative[T int | time.Duration](name string, amount T) error {
+	if amount < 0 {
+		return fmt.Errorf("%s cannot be negative", name)
+	}
+	return nil
+}
+
+func (c *Config) backend() (*backend.Backend, error) {
+	switch {
+	case c.Embedded:
+		return backend.Embedded{Name: c.Database, Path: c.Path}.Open()
+	case c.Client != nil:
+		return backend.Borrow(c.Client), nil
+	default:
+		return backend.Remote{Region: c.Region, Profile: c.Profile, Endpoint: c.Endpoint, AWS: c.AWS}.Open()
+	}
+}
+
+func (c *Config) session(peers *catalog.Peers) session.Config {
+	config := session.Config{
+		Database: c.Database, MonoSQLDefaults: c.MonoSQLDefaults, Variables: c.Variables, FoundRows: c.ClientFoundRows,
+		Catalog: catalog.Config{Lease: c.Lease, Peers: peers},
+		Transactions: txn.Config{
+			MaxIDBlock: uint64(c.MaxIDBlock), RecentWrites: c.RecentWrites, RecentFor: c.RecentFor, BackfillRate: c.BackfillRate,
+		},
+	}
+	if c.Tracer != nil {
+		config.Observer = observer{tracer: c.Tracer, values: c.TraceValues}
+	}
+	if report := c.Progress; report != nil {
+		config.Catalog.Progress = func(p catalog.Progress) { report(Progress(p)) }
+	}
+	return config
+}

@@ -1,0 +1,35 @@
+package monosql
+
+import "github.com/monosql/monosql/internal/sqlerr"
+
+// Error is a failed statement. It prints as MySQL's errors do:
+//
+//	Error 1062 (23000): Duplicate entry '7' for key 'users.PRIMARY'
+//
+// Its fields are Number, SQLState and Message; RequestID, AWS's id of the
+// request that failed, if one did; and RowsWritten, for [ErrPartialWrite].
+// [errors.As] also finds in it a *mysql.MySQLError of go-sql-driver/mysql, and
+// the AWS SDK's error if that was the cause.
+type Error = sqlerr.Error
+
+// The conditions that a caller can act on, for [errors.Is].
+var (
+	// ErrConflict is error 1213: another writer came first, and the whole
+	// transaction was rolled back. Run it again, as [Transact] does.
+	ErrConflict = sqlerr.ErrConflict
+	// ErrFullScan is error 1104: the statement would read a whole table, and
+	// monosql_full_tbl_scan is off.
+	ErrFullScan = sqlerr.ErrFullScan
+	// ErrTooLarge is error 1197: the statement would take its transaction past
+	// 100 items or 4 MB. The transaction stays open, without that statement.
+	ErrTooLarge = sqlerr.ErrTooLarge
+	// ErrPartialWrite is error 1180: a statement that is written in parts
+	// failed after some of them. Error.RowsWritten counts the rows that stay.
+	ErrPartialWrite = sqlerr.ErrPartialWrite
+	// ErrThrottled is error 1205: DynamoDB refused a request for want of
+	// capacity until Config.RetryDeadline.
+	ErrThrottled = sqlerr.ErrThrottled
+	// ErrUnknownOutcome is error 2013: a write may or may not have been
+	// applied. Read before repeating it.
+	ErrUnknownOutcome = sqlerr.ErrUnknownOutcome
+)

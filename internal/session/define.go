@@ -1,0 +1,125 @@
+package session
+
+import (
+	"context"
+	"errors"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/planner"
+)
+
+var noteTableExists = sqlerr.Code{Number: 1050, State: "42S01"}
+
+// define runs DDL, which first commits any open transaction.
+func (st *statement) define(parsed *syntax.Statement) (err error) {
+	s := st.session
+	if s.tx != nil && s.readOnly || s.tx == nil && s.takeCharacteristics().readOnly {
+		return errReadOnly()
+	}
+	if err := st.commit(); err != nil {
+		return err
+	}
+	in := st.ddlContext()
+	switch ast := parsed.AST.(type) {
+	case *sqlparser.CreateView:
+		in.Select, err = st.columnsOf(withAST(parsed, ast.Select))
+	case *sqlparser.AlterView:
+		in.Select, err = st.columnsOf(withAST(parsed, ast.Select))
+	case *sqlparser.CreateTable:
+		if ast.Select != nil {
+			return st.createAs(parsed, ast)
+		}
+	}
+	if err == nil {
+		err = s.pool.catalog.Define(st.ctx, s.pool.manager, parsed, in)
+	}
+	if drop, ok := parsed.AST.(*sqlparser.DropDatabase); ok && err == nil && drop.DBName.String() == s.database {
+		s.database = ""
+	}
+	return err
+}
+
+func (st *statement) ddlContext() ddl.Context {
+	return ddl.Context{
+		Database: st.session.database, Home: st.session.pool.config.Database,
+		ForeignKeyChecks: st.settings.foreignKeyChecks, Mode: st.settings.mode, Zone: st.settings.zone, Warn: st.Warn,
+	}
+}
+
+// withAST returns a part of a statement, or a rewriting of it, that keeps the
+// names of its select items. Having no text, it is not cached.
+func withAST(whole *syntax.Statement, ast sqlparser.Statement) *syntax.Statement {
+	part := *whole
+	part.AST, part.Text = ast, ""
+	return &part
+}
+
+// columnsOf describes a query's result, by definitions that are read afresh.
+func (st *statement) columnsOf(query *syntax.Statement) ([]planner.Column, error) {
+	plan, err := st.build(query, true)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Columns, nil
+}
+
+// selectAll plans SELECT * of a table or a view.
+func (st *statement) selectAll(name sqlparser.TableName) (*planner.Plan, error) {
+	query := &sqlparser.Select{From: sqlparser.TableExprs{sqlparser.NewAliasedTableExpr(name, "")}}
+	query.AddSelectExpr(&sqlparser.StarExpr{})
+	return st.plan(&syntax.Statement{AST: query})
+}
+
+// createAs creates a table and copies a query's rows into it. If the copy fails, it drops the table.
+func (st *statement) createAs(parsed *syntax.Statement, ast *sqlparser.CreateTable) error {
+	s := st.session
+	query, err := st.build(withAST(parsed, ast.Select), true)
+	if err != nil {
+		return err
+	}
+	if err := query.CheckScans(st.env(true)); err != nil {
+		return err
+	}
+	in, existed := st.ddlContext(), false
+	in.Select, in.Warn = query.Columns, func(warning error) {
+		existed = existed || noteTableExists.Matches(warning)
+		st.Warn(warning)
+	}
+	if err := s.pool.catalog.Define(st.ctx, s.pool.manager, parsed, in); err != nil || existed {
+		return err
+	}
+
+	// The copy is part of the DDL, and of no transaction.
+	defer func(autocommit bool) { s.settings.autocommit = autocommit }(s.settings.autocommit)
+	s.settings.autocommit, st.settings.upsert = true, false
+	if err = st.execute(withAST(parsed, copyInto(ast, query.Columns))); err == nil {
+		return nil
+	}
+	drop := &sqlparser.DropTable{FromTables: sqlparser.TableNames{ast.Table}, IfExists: true}
+	undo := &syntax.Statement{AST: drop, Text: sqlparser.String(drop)}
+	if dropErr := s.pool.catalog.Define(context.WithoutCancel(st.ctx), s.pool.manager, undo, st.ddlContext()); dropErr != nil {
+		return errors.Join(err, dropErr)
+	}
+	if partial, ok := errors.AsType[*sqlerr.Error](err); ok && sqlerr.PartialWrite.Matches(err) && partial.Unwrap() != nil {
+		// The rows that were written have gone with the table.
+		return partial.Unwrap()
+	}
+	return err
+}
+
+func copyInto(ast *sqlparser.CreateTable, columns []planner.Column) *sqlparser.Insert {
+	insert := &sqlparser.Insert{
+		Table: sqlparser.NewAliasedTableExpr(ast.Table, ""), Rows: ast.Select, Ignore: ast.IgnoreOrReplace == sqlparser.IgnoreType,
+	}
+	if ast.IgnoreOrReplace == sqlparser.ReplaceType {
+		insert.Action = sqlparser.ReplaceAct
+	}
+	for _, column := range columns {
+		insert.Columns = append(insert.Columns, sqlparser.NewIdentifierCI(column.Name))
+	}
+	return insert
+}

@@ -1,0 +1,94 @@
+package session
+
+import (
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/infoschema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/txn"
+)
+
+// isPlanned reports whether a statement is the planner's.
+func isPlanned(ast sqlparser.Statement) bool {
+	switch ast.(type) {
+	case sqlparser.TableStatement, *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.ExplainStmt:
+		return true
+	}
+	return false
+}
+
+func (st *statement) dispatch(parsed *syntax.Statement) error {
+	if parsed.Do {
+		return st.do(parsed)
+	}
+	if query, targets := withoutInto(parsed); targets != nil {
+		return st.selectInto(query, targets)
+	}
+	if isPlanned(parsed.AST) {
+		return st.execute(parsed)
+	}
+	switch ast := parsed.AST.(type) {
+	case *sqlparser.CommentOnly:
+		return nil
+	case *sqlparser.Set:
+		return st.set(ast)
+	case *sqlparser.Use:
+		return st.use(ast.DBName.String())
+	case *sqlparser.Show, *sqlparser.ExplainTab:
+		return st.show(parsed)
+	case *sqlparser.Begin:
+		return st.begin(ast.TxAccessModes)
+	case *sqlparser.Commit:
+		return st.commit()
+	case *sqlparser.Rollback:
+		st.session.rollback()
+		return nil
+	case *sqlparser.Savepoint:
+		st.session.savepoint(ast.Name)
+		return nil
+	case *sqlparser.SRollback:
+		return st.session.atSavepoint(ast.Name, (*txn.Tx).RollbackTo)
+	case *sqlparser.Release:
+		return st.session.atSavepoint(ast.Name, (*txn.Tx).Release)
+	case *sqlparser.LockTables:
+		return st.lockTables(ast)
+	case *sqlparser.UnlockTables:
+		return st.unlockTables()
+	case *sqlparser.CreateProcedure, *sqlparser.DropProcedure, *sqlparser.CallProc:
+		return sqlerr.Unsupported("stored programs")
+	case sqlparser.DDLStatement, sqlparser.DBDDLStatement:
+		return st.define(parsed)
+	}
+	verb, _, _ := strings.Cut(syntax.Redact(parsed.Text), " ")
+	return sqlerr.Unsupported("%.64s statements", strings.ToUpper(verb))
+}
+
+func (st *statement) use(database string) error {
+	if database == "" {
+		return errNoDatabase()
+	}
+	if strings.EqualFold(database, infoschema.Name) {
+		database = infoschema.Name
+	} else if _, err := st.session.pool.snapshot(st.ctx, database, true); err != nil {
+		return err
+	}
+	st.session.database = database
+	return nil
+}
+
+// show runs SHOW and DESCRIBE as queries on information_schema.
+func (st *statement) show(parsed *syntax.Statement) error {
+	if show, ok := parsed.AST.(*sqlparser.Show); ok {
+		if basic, ok := show.Internal.(*sqlparser.ShowBasic); ok && basic.Command == sqlparser.Warnings {
+			st.session.diagnostics.keep()
+		}
+	}
+	query, err := infoschema.Rewrite(st.ctx, parsed, st.session.database, source{st})
+	if err != nil {
+		return err
+	}
+	return st.execute(query)
+}

@@ -1,0 +1,169 @@
+package session
+
+import (
+	"errors"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/exec"
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/txn"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// maxReplans bounds how often one statement is planned again because a
+// definition changed under it. A schema change passes through a few states.
+const maxReplans = 8
+
+var (
+	errTooManyRows  = sqlerr.Code{Number: 1172, State: "42000"}
+	errColumnCount  = sqlerr.Code{Number: 1222, State: "21000"}
+	errNothingFound = sqlerr.Code{Number: 1329, State: "02000"}
+)
+
+// execute plans and runs a query or a write. A query's rows are left in st.result.
+func (st *statement) execute(parsed *syntax.Statement) error {
+	plan, err := st.plan(parsed)
+	for replans := 0; err == nil; replans++ {
+		if err = st.runPlan(plan); !isStale(err) || st.session.tx != nil || replans == maxReplans {
+			break
+		}
+		plan, err = st.build(parsed, true)
+	}
+	return err
+}
+
+// isStale reports whether a statement met a newer definition before it wrote
+// anything. After a write, the cause comes inside an error that says so.
+func isStale(err error) bool {
+	_, explained := errors.AsType[*sqlerr.Error](err)
+	return !explained && errors.Is(err, txn.ErrStale)
+}
+
+func (st *statement) runPlan(plan *planner.Plan) error {
+	st.committedTo = true
+	tx, err := st.session.transactionFor(plan)
+	if err != nil {
+		return err
+	}
+	if plan.Writes() {
+		return st.write(plan, tx)
+	}
+	st.limitTime()
+	rows, err := exec.Query(st.ctx, plan, tx, st.execSettings(false))
+	if err != nil {
+		return err
+	}
+	st.result.Columns, st.result.rows = plan.Columns, rows
+	// Reading the first row here lets most failures come from the statement itself.
+	first, err := rows.Next()
+	if err != nil {
+		rows.Close()
+		st.result.rows = nil
+	} else if first != nil {
+		st.result.ahead, st.result.returned = append(st.result.ahead, first), 1
+	}
+	return err
+}
+
+func (st *statement) write(plan *planner.Plan, tx *txn.Tx) error {
+	outcome, err := exec.Write(st.ctx, plan, tx, st.execSettings(true))
+	if err != nil {
+		return err
+	}
+	r := &st.result
+	r.Affected, r.AffectedUnknown = outcome.Affected, outcome.AffectedUnknown
+	if outcome.Generated {
+		st.session.lastInsertID = outcome.InsertID
+	}
+	// LAST_INSERT_ID(x) may have set it, which only a generated id overrides.
+	if outcome.Generated || r.InsertID == 0 {
+		r.InsertID = outcome.InsertID
+	}
+	return nil
+}
+
+func (st *statement) env(writes bool) *expr.Env {
+	v := &st.settings
+	return &expr.Env{
+		Context: st.ctx, Args: st.args, Now: st.began, Zone: v.zone, Session: st,
+		Strict: writes && v.mode.Strict(), GroupConcatMaxLen: uint64(v.groupConcatMax),
+	}
+}
+
+func (st *statement) execSettings(writes bool) exec.Settings {
+	v := &st.settings
+	return exec.Settings{
+		Env:              st.env(writes),
+		Mode:             v.mode,
+		Upsert:           v.upsert,
+		Atomic:           v.atomic,
+		Eventual:         !v.strong && !writes && st.session.tx == nil,
+		ForeignKeyChecks: v.foreignKeyChecks,
+		FoundRows:        st.session.pool.config.FoundRows,
+		MemoryBudget:     v.memoryBudget,
+		MaxRecursion:     int(v.maxRecursion),
+	}
+}
+
+// onlyRow runs a query for the session's own use. It returns nil if there is no row.
+func (st *statement) onlyRow(query *syntax.Statement) (row value.Row, width int, err error) {
+	if err := st.execute(query); err != nil {
+		return nil, 0, err
+	}
+	r := &st.result
+	rows, ahead, width := r.rows, r.ahead, len(r.Columns)
+	r.Columns, r.rows, r.ahead, r.returned = nil, nil, nil, 0
+	defer rows.Close()
+	if len(ahead) == 0 {
+		return nil, width, nil
+	}
+	if second, err := rows.Next(); err != nil {
+		return nil, 0, err
+	} else if second != nil {
+		return nil, 0, errTooManyRows.New("Result consisted of more than one row")
+	}
+	return ahead[0], width, nil
+}
+
+func (st *statement) do(parsed *syntax.Statement) error {
+	_, _, err := st.onlyRow(parsed)
+	return err
+}
+
+// withoutInto splits SELECT … INTO @a, @b into the query and the variables.
+func withoutInto(parsed *syntax.Statement) (*syntax.Statement, []*sqlparser.Variable) {
+	sel, ok := parsed.AST.(*sqlparser.Select)
+	if !ok || sel.Into == nil || sel.Into.Type != sqlparser.IntoVariables {
+		return parsed, nil
+	}
+	plain := *sel
+	plain.Into = nil
+	return withAST(parsed, &plain), sel.Into.VarList
+}
+
+func (st *statement) selectInto(query *syntax.Statement, targets []*sqlparser.Variable) error {
+	for _, target := range targets {
+		if target.Scope != sqlparser.VariableScope {
+			return sqlerr.Unsupported("INTO anything but user variables")
+		}
+	}
+	row, width, err := st.onlyRow(query)
+	switch {
+	case err != nil:
+		return err
+	case width != len(targets):
+		return errColumnCount.New("The used SELECT statements have a different number of columns")
+	case row == nil:
+		st.Warn(errNothingFound.New("No data - zero rows fetched, selected, or processed"))
+		return nil
+	}
+	for i, target := range targets {
+		st.SetUserVariable(target.Name.String(), row[i])
+	}
+	st.result.Affected = 1
+	return nil
+}

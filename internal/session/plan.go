@@ -1,0 +1,195 @@
+package session
+
+import (
+	"context"
+	"encoding/binary"
+	"strings"
+
+	"vitess.io/vitess/go/mysql/collations"
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/infoschema"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// planKey is all that a plan depends on, but for the definitions of its tables.
+type planKey struct {
+	statement *syntax.Statement
+	database  string
+	argTypes  string
+	mode      expr.Mode
+	collation collations.ID
+	allowScan bool
+}
+
+func (st *statement) planKey(parsed *syntax.Statement) planKey {
+	types := make([]byte, 0, 64)
+	for _, arg := range st.args {
+		t := st.argType(arg)
+		for _, n := range [...]int{int(t.Kind), t.Length, t.Scale} {
+			types = binary.AppendVarint(types, int64(n))
+		}
+	}
+	return planKey{
+		statement: parsed, database: st.session.database, argTypes: string(types),
+		mode: st.settings.mode, collation: st.settings.collation, allowScan: st.settings.allowScan,
+	}
+}
+
+// argType rounds the length of a string up, so that one plan serves many values.
+func (st *statement) argType(arg sqltypes.Value) value.Type {
+	t := value.TypeOf(arg)
+	if t.Kind == sqltypes.VarChar {
+		t.Collation = st.settings.collation
+	}
+	if t.Kind == sqltypes.VarChar || t.Kind == sqltypes.VarBinary {
+		for _, length := range [...]int{value.TinyLength, value.RegularLength / 4, value.MediumLength} {
+			if t.Length <= length {
+				t.Length = length
+				break
+			}
+		}
+	}
+	return t
+}
+
+// plan returns a cached plan if its tables are as they were, or a new one.
+func (st *statement) plan(parsed *syntax.Statement) (*planner.Plan, error) {
+	if plan, ok := st.session.pool.plans.get(st.planKey(parsed)); ok {
+		if current, err := st.isCurrent(plan); current || err != nil {
+			st.committedTo = err != nil
+			return plan, err
+		}
+	}
+	plan, err := st.build(parsed, false)
+	if isUnknownName(err) {
+		// Another process may have just created it.
+		return st.build(parsed, true)
+	}
+	return plan, err
+}
+
+func isUnknownName(err error) bool {
+	return sqlerr.NoSuchTable.Matches(err) || sqlerr.UnknownColumn.Matches(err) || sqlerr.UnknownDatabase.Matches(err)
+}
+
+// isCurrent compares pointers, because a definition is replaced and never changed.
+func (st *statement) isCurrent(plan *planner.Plan) (bool, error) {
+	for _, table := range plan.Tables {
+		db, err := st.session.pool.snapshot(st.ctx, table.Database, false)
+		if err != nil || db.Table(table.Name) != table {
+			return false, err
+		}
+	}
+	for _, view := range plan.Views {
+		db, err := st.session.pool.snapshot(st.ctx, view.Database, false)
+		if err != nil || db.View(view.Name) != view {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// build plans a statement, with reload on definitions read afresh.
+func (st *statement) build(parsed *syntax.Statement, reload bool) (*planner.Plan, error) {
+	names := &resolver{statement: st, reload: reload}
+	argTypes := make([]value.Type, len(st.args))
+	for i, arg := range st.args {
+		argTypes[i] = st.argType(arg)
+	}
+	plan, err := planner.Build(parsed, planner.Options{
+		Catalog: names, Database: st.session.database, AllowScan: st.settings.allowScan,
+		Expr: expr.Options{
+			ArgTypes: argTypes, Collation: st.settings.collation, Mode: st.settings.mode, Variables: names.variableType,
+		},
+	})
+	// A statement without text was put together for this one run.
+	if err == nil && !names.personal && parsed.Text != "" {
+		st.session.pool.plans.add(st.planKey(parsed), plan, len(parsed.Text))
+	}
+	return plan, err
+}
+
+// resolver answers the planner's questions about one statement.
+type resolver struct {
+	statement *statement
+	reload    bool
+	// seen keeps the statement to one snapshot of each database.
+	seen map[string]*schema.Database
+	// personal is set once the plan depends on this session, and cannot be shared.
+	personal bool
+}
+
+// Lookup implements planner.Catalog.
+func (r *resolver) Lookup(database, name string) (planner.Relation, error) {
+	if database == "" {
+		return planner.Relation{}, errNoDatabase()
+	}
+	if virtual, ok := r.virtual(database, name); ok {
+		r.personal = true
+		return planner.Relation{Virtual: virtual}, nil
+	}
+	if strings.EqualFold(database, infoschema.Name) {
+		return planner.Relation{}, errUnknownTable.New("Unknown table '%s' in information_schema", strings.ToUpper(name))
+	}
+	db, err := r.database(database)
+	if err != nil {
+		return planner.Relation{}, err
+	}
+	if found := (planner.Relation{Table: db.Table(name), View: db.View(name)}); found != (planner.Relation{}) {
+		return found, nil
+	}
+	return planner.Relation{}, sqlerr.NoSuchTable.New("Table '%s.%s' doesn't exist", database, name)
+}
+
+var errUnknownTable = sqlerr.Code{Number: 1109, State: "42S02"}
+
+func errNoDatabase() error { return sqlerr.NoDatabase.New("No database selected") }
+
+func (r *resolver) virtual(database, name string) (*planner.Virtual, bool) {
+	if !strings.EqualFold(database, infoschema.Name) {
+		return nil, false
+	}
+	return infoschema.Lookup(name, source{r.statement})
+}
+
+func (r *resolver) database(name string) (*schema.Database, error) {
+	if db, ok := r.seen[name]; ok {
+		return db, nil
+	}
+	db, err := r.statement.session.pool.snapshot(r.statement.ctx, name, r.reload)
+	if err != nil {
+		// The text of a statement has no bearing on this failure.
+		r.statement.committedTo = !sqlerr.UnknownDatabase.Matches(err)
+		return nil, err
+	}
+	if r.seen == nil {
+		r.seen = map[string]*schema.Database{}
+	}
+	r.seen[name] = db
+	return db, nil
+}
+
+func (r *resolver) variableType(v *sqlparser.Variable) (value.Type, error) {
+	r.personal = true
+	if v.Scope == sqlparser.VariableScope {
+		return value.TypeOf(r.statement.UserVariable(v.Name.String())), nil
+	}
+	current, err := r.statement.SystemVariable(v.Name.String(), v.Scope == sqlparser.GlobalScope)
+	return value.TypeOf(current), err
+}
+
+// snapshot returns a database's definitions. The pool's own database is empty until it exists.
+func (p *Pool) snapshot(ctx context.Context, name string, reload bool) (*schema.Database, error) {
+	db, err := p.catalog.Database(ctx, name, reload)
+	if name == p.config.Database && sqlerr.UnknownDatabase.Matches(err) {
+		return &schema.Database{Name: name, Collation: value.DefaultCollation}, nil
+	}
+	return db, err
+}

@@ -1,0 +1,115 @@
+// Package session runs statements. It holds what MySQL keeps for a connection,
+// such as variables and the open transaction, and hands each statement to the
+// layer that does its work. It is the one entry for every kind of client, so it
+// knows nothing of database/sql or of the wire protocol.
+package session
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/txn"
+	"github.com/monosql/monosql/planner"
+)
+
+// Config is what the sessions of a pool have in common.
+type Config struct {
+	// Database is where sessions begin. It reads as empty until its first DDL creates it.
+	Database string
+	// MonoSQLDefaults starts from the original MonoSQL's defaults.
+	MonoSQLDefaults bool
+	// Variables are the values with which sessions begin.
+	Variables map[string]string
+	// FoundRows makes an UPDATE count the rows that it matches, not those it changes.
+	FoundRows bool
+	// Observer, if set, is told of every statement.
+	Observer Observer
+
+	Catalog      catalog.Config
+	Transactions txn.Config
+}
+
+// Validate fails if a variable is unknown or has a bad value.
+func (c Config) Validate() error {
+	_, err := c.defaults()
+	return err
+}
+
+// defaults sets the variables in the order of their names, which puts a collation after its character set.
+func (c Config) defaults() (settings, error) {
+	defaults := defaultSettings(c.MonoSQLDefaults)
+	for _, name := range slices.Sorted(maps.Keys(c.Variables)) {
+		if err := defaults.set(name, settingValue(c.Variables[name])); err != nil {
+			return settings{}, err
+		}
+	}
+	return defaults, nil
+}
+
+// Pool makes sessions, which share its caches. It is safe for concurrent use.
+type Pool struct {
+	config   Config
+	defaults settings
+	store    *store.Store
+	catalog  *catalog.Catalog
+	manager  *txn.Manager
+
+	statements *cache[string, *syntax.Statement]
+	plans      *cache[planKey, *planner.Plan]
+	lastID     atomic.Uint64
+}
+
+// NewPool sends no request.
+func NewPool(s *store.Store, config Config) (*Pool, error) {
+	defaults, err := config.defaults()
+	if err != nil {
+		return nil, err
+	}
+	p := &Pool{
+		config:     config,
+		defaults:   defaults,
+		store:      s,
+		statements: newCache[string, *syntax.Statement](),
+		plans:      newCache[planKey, *planner.Plan](),
+	}
+	p.catalog = catalog.New(s, config.Catalog)
+	p.manager = txn.NewManager(s, p.catalog, config.Transactions)
+	return p, nil
+}
+
+// NewSession returns a session with the pool's variables and database.
+func (p *Pool) NewSession() *Session {
+	return &Session{
+		pool:          p,
+		id:            p.lastID.Add(1),
+		database:      p.config.Database,
+		settings:      p.defaults,
+		userVariables: map[string]sqltypes.Value{},
+	}
+}
+
+// Store, Catalog and Manager serve work that is not SQL, such as checking a database.
+func (p *Pool) Store() *store.Store       { return p.store }
+func (p *Pool) Catalog() *catalog.Catalog { return p.catalog }
+func (p *Pool) Manager() *txn.Manager     { return p.manager }
+
+// Close stops what the pool runs in the background. Close its sessions first.
+func (p *Pool) Close() { p.catalog.Close() }
+
+// parse is syntax.Parse with a cache.
+func (p *Pool) parse(sql string) (stmt *syntax.Statement, err error) {
+	if stmt, ok := p.statements.get(sql); ok {
+		return stmt, nil
+	}
+	defer recoverAs(&err)
+	if stmt, err = syntax.Parse(sql); err == nil {
+		p.statements.add(sql, stmt, len(sql))
+	}
+	return stmt, err
+}

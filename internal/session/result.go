@@ -1,0 +1,100 @@
+package session
+
+import (
+	"time"
+	"unsafe"
+
+	"github.com/monosql/monosql/internal/exec"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// Outcome is what a statement has changed.
+type Outcome struct {
+	// Affected is ROW_COUNT(). AffectedUnknown is set if the reply that had it was lost.
+	Affected        int64
+	AffectedUnknown bool
+	InsertID        uint64
+}
+
+// Result is what a statement returns: rows, or a count.
+type Result struct {
+	// Columns is nil for a statement that returns no rows.
+	Columns []planner.Column
+	Outcome
+
+	statement *statement
+	// rows is nil once the statement has ended.
+	rows exec.Rows
+	// ahead holds rows that have been read and not yet returned, and err is what follows them.
+	ahead    []value.Row
+	err      error
+	returned int64
+}
+
+// Next returns the next row, or nil after the last. The row must not be changed.
+func (r *Result) Next() (value.Row, error) {
+	if len(r.ahead) > 0 {
+		row := r.ahead[0]
+		r.ahead[0], r.ahead = nil, r.ahead[1:]
+		return row, nil
+	}
+	row := r.pull()
+	return row, r.err
+}
+
+// Zone is the time zone in which the result's TIMESTAMP values are to be
+// shown, by value.InZone. Next returns them in UTC.
+func (r *Result) Zone() *time.Location { return r.statement.settings.zone }
+
+// Close ends the statement, and stops any reading that it has in flight.
+func (r *Result) Close() {
+	if r.ahead = nil; r.rows != nil {
+		r.err = r.statement.end(nil)
+	}
+}
+
+// discard reads the result to its end, for its effects and its errors.
+func (r *Result) discard() error {
+	for {
+		if row, err := r.Next(); row == nil {
+			return err
+		}
+	}
+}
+
+// pull reads one row, and ends the statement if there is none.
+func (r *Result) pull() value.Row {
+	if r.rows == nil {
+		return nil
+	}
+	row, err := r.read()
+	if row == nil || err != nil {
+		r.err = r.statement.end(err)
+		return nil
+	}
+	r.returned++
+	return row
+}
+
+func (r *Result) read() (_ value.Row, err error) {
+	defer recoverAs(&err)
+	return r.rows.Next()
+}
+
+// buffer reads the rest of the result into memory, so that the session is
+// free for another statement and the rows do not show what that one does.
+func (r *Result) buffer() {
+	budget := r.statement.settings.memoryBudget
+	for row := r.pull(); row != nil; row = r.pull() {
+		r.ahead = append(r.ahead, row)
+		for _, v := range row {
+			budget -= int64(unsafe.Sizeof(v)) + int64(v.Len())
+		}
+		if budget < 0 {
+			r.err = r.statement.end(sqlerr.OutOfMemory.New("Another statement ran on the connection while this result " +
+				"was open, and the unread rows do not fit monosql_memory_budget"))
+		}
+	}
+}

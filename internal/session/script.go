@@ -1,0 +1,165 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Text is what a client sends to be run.
+type Text struct {
+	SQL string
+	// Parsed, if set, is what Prepare made of SQL.
+	Parsed *syntax.Statement
+	// Several lets SQL hold more than one statement, if it has no arguments.
+	Several bool
+}
+
+// Arguments are the values of a statement's placeholders.
+type Arguments struct {
+	Values value.Row
+	// Names has each value's name, empty for one that goes by position. It is nil if all do.
+	Names []string
+}
+
+// Script runs the statements of a Text in turn, and stops at the first that fails.
+type Script struct {
+	session *Session
+	// next is the statement to come, unless done is set, and rest are those after it.
+	next Text
+	rest []string
+	args Arguments
+	done bool
+}
+
+// Script returns a script that has not begun.
+func (s *Session) Script(text Text, args Arguments) Script {
+	script := Script{session: s, next: text, args: args}
+	if text.Several && len(args.Values) == 0 && strings.Contains(text.SQL, ";") {
+		// Text that Split refuses is refused again when it is run.
+		if pieces, _ := syntax.Split(text.SQL); len(pieces) > 1 {
+			script.next, script.rest = Text{SQL: pieces[0]}, pieces[1:]
+		}
+	}
+	return script
+}
+
+// More reports whether a statement is left.
+func (s *Script) More() bool { return !s.done }
+
+// Abandon leaves the remaining statements unrun.
+func (s *Script) Abandon() { s.done = true }
+
+// Next runs one statement. The caller closes the Result, and ctx governs it until then.
+func (s *Script) Next(ctx context.Context) (*Result, error) {
+	text := s.next
+	if s.done = len(s.rest) == 0; !s.done {
+		s.next, s.rest = Text{SQL: s.rest[0]}, s.rest[1:]
+	}
+	result, err := s.session.do(ctx, text.SQL, s.args.Values, func(st *statement) error {
+		switch {
+		case s.args.Names != nil:
+			return st.runNamed(s.args.Names)
+		case text.Parsed != nil:
+			return st.run(text.Parsed)
+		default:
+			return st.runText()
+		}
+	})
+	if err != nil {
+		s.Abandon()
+	}
+	return result, err
+}
+
+// Finish runs the remaining statements, discards their rows, and returns the outcome of the last.
+func (s *Script) Finish(ctx context.Context) (last Outcome, err error) {
+	for s.More() {
+		result, err := s.Next(ctx)
+		if err == nil {
+			err = result.discard()
+		}
+		if err != nil {
+			s.Abandon()
+			return Outcome{}, err
+		}
+		last = result.Outcome
+	}
+	return last, nil
+}
+
+// runText prefers the statement's general form, whose plan may be cached. If
+// that is refused, the statement as written has the last word.
+func (st *statement) runText() error {
+	pool := st.session.pool
+	if parsed, ok := pool.statements.get(st.text); ok {
+		return st.run(parsed)
+	}
+	if len(st.args) == 0 && len(st.text) <= maxCachedText {
+		if settled, err := st.runGeneral(); settled {
+			return err
+		}
+		st.args = nil
+	}
+	parsed, err := pool.parse(st.text)
+	if err != nil {
+		return err
+	}
+	return st.run(parsed)
+}
+
+// runGeneral runs the statement with its literals as arguments. Unless that
+// settles it, nothing has been read or written.
+func (st *statement) runGeneral() (settled bool, _ error) {
+	general, literals := syntax.Generalize(st.text)
+	if len(literals) == 0 {
+		return false, nil
+	}
+	parsed, err := st.session.pool.parse(general)
+	if st.args = literals; err == nil {
+		err = st.run(parsed)
+	}
+	return err == nil || st.committedTo && !sqlerr.FullScan.Matches(err), err
+}
+
+// runNamed gives each :name or @name the argument of that name, and each ? the next without one.
+func (st *statement) runNamed(names []string) error {
+	named, positional := map[string]int{}, value.Row{}
+	for i, name := range names {
+		if _, twice := named[name]; twice {
+			return sqlerr.WrongArguments.New("Two arguments are named '%.64s'", name)
+		} else if name == "" {
+			positional = append(positional, st.args[i])
+		} else {
+			named[name] = i
+		}
+	}
+	parsed, err := st.session.pool.parse(syntax.NameArguments(st.text, func(name string) bool {
+		_, ok := named[name]
+		return ok
+	}))
+	if err != nil {
+		return err
+	}
+	ordered := make(value.Row, 0, len(names))
+	for _, name := range parsed.ArgNames {
+		switch i, ok := named[name]; {
+		case ok:
+			ordered = append(ordered, st.args[i])
+			delete(named, name)
+		case name != "":
+			return sqlerr.WrongArguments.New("No argument is named '%.64s'", name)
+		case len(positional) > 0:
+			ordered, positional = append(ordered, positional[0]), positional[1:]
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { _, unused := named[name]; return unused }); i >= 0 {
+		return sqlerr.WrongArguments.New("The statement has no placeholder for the argument '%.64s'", names[i])
+	}
+	st.args = append(ordered, positional...)
+	return st.run(parsed)
+}

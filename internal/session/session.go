@@ -1,0 +1,94 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// Session is one connection. It runs one statement at a time.
+type Session struct {
+	pool          *Pool
+	id            uint64
+	database      string
+	settings      settings
+	userVariables map[string]sqltypes.Value
+
+	transaction
+	// next, if set, is what SET TRANSACTION chose for the next transaction.
+	next *characteristics
+	// tablesLocked is set between LOCK TABLES and UNLOCK TABLES.
+	tablesLocked bool
+	// locks is made when the first named lock is asked about.
+	locks *catalog.Locks
+
+	// streaming is the result that is still being read, if there is one.
+	streaming    *Result
+	diagnostics  diagnostics
+	rowCount     int64
+	lastInsertID uint64
+}
+
+// Pool returns the pool that the session belongs to.
+func (s *Session) Pool() *Pool { return s.pool }
+
+// ID is CONNECTION_ID().
+func (s *Session) ID() uint64 { return s.id }
+
+// Database returns the current database, or nothing if none is selected.
+func (s *Session) Database() string { return s.database }
+
+// Warnings counts those of the last statement.
+func (s *Session) Warnings() int64 { return s.diagnostics.current.count }
+
+// Prepare parses a statement and checks the names in it. It also returns the
+// result's columns, where they do not depend on the arguments' values.
+func (s *Session) Prepare(ctx context.Context, sql string) (_ *syntax.Statement, _ []planner.Column, err error) {
+	defer recoverAs(&err)
+	parsed, err := s.pool.parse(sql)
+	if err != nil || !isPlanned(parsed.AST) {
+		return parsed, nil, err
+	}
+	st := &statement{session: s, ctx: ctx, settings: s.settings, args: make(value.Row, parsed.NumArgs)}
+	plan, err := st.plan(parsed)
+	switch {
+	case err == nil:
+		return parsed, plan.Columns, nil
+	case st.committedTo, isUnknownName(err), sqlerr.NoDatabase.Matches(err):
+		return nil, nil, err
+	default:
+		// NULLs stood in for the arguments, and may be what was wrong.
+		return parsed, nil, nil
+	}
+}
+
+// Ping reads the database's catalog. A session with no database lists the databases.
+func (s *Session) Ping(ctx context.Context) (err error) {
+	defer recoverAs(&err)
+	if database := cmp.Or(s.pool.config.Database, s.database); database != "" {
+		_, err = s.pool.snapshot(ctx, database, true)
+	} else {
+		_, err = s.pool.catalog.Databases(ctx)
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+func (s *Session) holdsLock() bool { return s.locks != nil && s.locks.Held() }
+
+// Close stops any reading, rolls back the open transaction, and frees the session's named locks.
+func (s *Session) Close() {
+	if s.streaming != nil {
+		s.streaming.Close()
+	}
+	s.rollback()
+	if s.locks != nil {
+		s.locks.Close()
+	}
+}

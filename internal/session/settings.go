@@ -1,0 +1,248 @@
+package session
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"vitess.io/vitess/go/mysql/collations"
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// settings holds the values of the system variables. A copy is independent.
+type settings struct {
+	strong, upsert, atomic, allowScan   bool
+	autocommit, foreignKeyChecks, notes bool
+	characteristics
+
+	mode      expr.Mode
+	zone      *time.Location
+	zoneName  string
+	collation collations.ID
+	// clientCharset and resultCharset only name the text, which is always UTF-8.
+	clientCharset, resultCharset sqltypes.Value
+
+	maxRecursion, groupConcatMax, maxExecutionTime int64
+	memoryBudget, maxReadUnits, maxWriteUnits      int64
+
+	// remembered holds the variables that have nothing to act on. It is replaced, never changed.
+	remembered map[string]sqltypes.Value
+}
+
+func defaultSettings(monoSQL bool) settings {
+	return settings{
+		strong: !monoSQL, upsert: monoSQL, atomic: !monoSQL,
+		autocommit: true, foreignKeyChecks: true, notes: true,
+		characteristics: characteristics{isolation: repeatableRead},
+		mode:            expr.DefaultMode,
+		zone:            time.UTC,
+		zoneName:        "SYSTEM",
+		collation:       value.DefaultCollation,
+		clientCharset:   sqltypes.NewVarChar(defaultCharset),
+		resultCharset:   sqltypes.NewVarChar(defaultCharset),
+		maxRecursion:    1000,
+		groupConcatMax:  1024,
+		memoryBudget:    256 << 20,
+	}
+}
+
+var (
+	errUnknownVariable  = sqlerr.Code{Number: 1193, State: "HY000"}
+	errVariableValue    = sqlerr.Code{Number: 1231, State: "42000"}
+	errVariableType     = sqlerr.Code{Number: 1232, State: "42000"}
+	errReadOnlyVariable = sqlerr.Code{Number: 1238, State: "HY000"}
+	errNotForHint       = sqlerr.Code{Number: 3637, State: "HY000"}
+)
+
+// variable is how SQL reads and sets one system variable.
+type variable struct {
+	get func(*settings) sqltypes.Value
+	// compute stands in for get where the value is not a setting.
+	compute func(*statement) (sqltypes.Value, error)
+	// set is nil if the variable is read-only.
+	set func(s *settings, name string, v sqltypes.Value) error
+	// boolean variables read as 0 and 1, and show as OFF and ON.
+	boolean bool
+	// perSession variables cannot be set for one statement.
+	perSession bool
+}
+
+func variableNamed(name string) (variable, error) {
+	v, ok := variables[strings.ToLower(name)]
+	if !ok {
+		return v, errUnknownVariable.New("Unknown system variable '%.64s'", name)
+	}
+	return v, nil
+}
+
+// IsVariable reports whether a system variable has the name.
+func IsVariable(name string) bool {
+	_, err := variableNamed(name)
+	return err == nil
+}
+
+func (s *settings) set(name string, to sqltypes.Value) error {
+	v, err := variableNamed(name)
+	if err != nil {
+		return err
+	}
+	if v.set == nil {
+		return errReadOnlyVariable.New("Variable '%s' is a read only variable", name)
+	}
+	return v.set(s, strings.ToLower(name), to)
+}
+
+func (s *settings) hint(name, to string) error {
+	if variables[name].perSession {
+		return errNotForHint.New("Variable '%s' cannot be set using SET_VAR hint.", name)
+	}
+	return s.set(name, settingValue(to))
+}
+
+// settingValue reads a value from a DSN or a hint: a number, or a word with or without quotes.
+func settingValue(text string) sqltypes.Value {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return sqltypes.NewInt64(n)
+	}
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return sqltypes.NewUint64(n)
+	}
+	return sqltypes.NewVarChar(strings.Trim(text, `'"`))
+}
+
+func (v variable) show(current sqltypes.Value) string {
+	if v.boolean {
+		return map[string]string{"0": "OFF", "1": "ON"}[current.ToString()]
+	}
+	return current.ToString()
+}
+
+func (v variable) forSession() variable {
+	v.perSession = true
+	return v
+}
+
+func badValue(name string, v sqltypes.Value) error {
+	text := v.ToString()
+	if v.IsNull() {
+		text = "NULL"
+	}
+	return errVariableValue.New("Variable '%s' can't be set to the value of '%.200s'", name, text)
+}
+
+func badType(name string) error {
+	return errVariableType.New("Incorrect argument type to variable '%s'", name)
+}
+
+// Bool returns 1 or 0.
+func Bool(on bool) sqltypes.Value {
+	if on {
+		return sqltypes.NewInt64(1)
+	}
+	return sqltypes.NewInt64(0)
+}
+
+func parseBool(name string, v sqltypes.Value) (bool, error) {
+	if v.IsFloat() || v.IsDecimal() {
+		return false, badType(name)
+	}
+	i := slices.Index([]string{"off", "on", "0", "1", "false", "true"}, strings.ToLower(v.ToString()))
+	if i < 0 {
+		return false, badValue(name, v)
+	}
+	return i%2 == 1, nil
+}
+
+// parseInteger refuses a value below least, and takes one above most as most, as MySQL does.
+func parseInteger(name string, v sqltypes.Value, least, most int64) (int64, error) {
+	if !v.IsIntegral() {
+		return 0, badType(name)
+	}
+	n, err := v.ToInt64()
+	if err != nil {
+		n = math.MaxInt64
+	}
+	if n < least {
+		return 0, badValue(name, v)
+	}
+	return min(n, most), nil
+}
+
+func boolean(field func(*settings) *bool) variable {
+	return variable{
+		boolean: true,
+		get:     func(s *settings) sqltypes.Value { return Bool(*field(s)) },
+		set: func(s *settings, name string, v sqltypes.Value) (err error) {
+			*field(s), err = parseBool(name, v)
+			return err
+		},
+	}
+}
+
+func integer(least, most int64, field func(*settings) *int64) variable {
+	return variable{
+		get: func(s *settings) sqltypes.Value { return sqltypes.NewInt64(*field(s)) },
+		set: func(s *settings, name string, v sqltypes.Value) (err error) {
+			*field(s), err = parseInteger(name, v, least, most)
+			return err
+		},
+	}
+}
+
+// readOnly describes the server. Its value is ON, OFF, a number or text.
+func readOnly(text string) variable {
+	v, current := variable{}, settingValue(text)
+	if v.boolean = text == "ON" || text == "OFF"; v.boolean {
+		current = Bool(text == "ON")
+	}
+	v.get = func(*settings) sqltypes.Value { return current }
+	return v
+}
+
+// fixed is a setting of MySQL's of which monosql has only one value.
+func fixed(text string) variable {
+	v := readOnly(text)
+	v.set = func(s *settings, name string, to sqltypes.Value) error {
+		if on, err := parseBool(name, to); v.boolean && err == nil {
+			to = Bool(on)
+		}
+		if !strings.EqualFold(to.ToString(), v.get(s).ToString()) {
+			return sqlerr.Unsupported("any value of %s but %s", name, text)
+		}
+		return nil
+	}
+	return v
+}
+
+// remembered is a setting that holds whatever its value, since it only permits
+// something or bounds a wait that never happens here.
+func remembered(name, initial string) variable {
+	v := readOnly(initial)
+	first := v.get(nil)
+	v.get = func(s *settings) sqltypes.Value {
+		if current, ok := s.remembered[name]; ok {
+			return current
+		}
+		return first
+	}
+	v.set = func(s *settings, _ string, to sqltypes.Value) error {
+		_, err := parseInteger(name, to, 0, math.MaxInt64)
+		if v.boolean {
+			var on bool
+			on, err = parseBool(name, to)
+			to = Bool(on)
+		}
+		changed := map[string]sqltypes.Value{}
+		maps.Copy(changed, s.remembered)
+		changed[name], s.remembered = to, changed
+		return err
+	}
+	return v
+}

@@ -1,0 +1,151 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// Observer is told of each statement. Every Start is followed by one End.
+type Observer interface {
+	// Start returns the context in which the statement runs.
+	Start(ctx context.Context, database, sql string, args value.Row) context.Context
+	Request(ctx context.Context, request store.Request)
+	// End comes when the statement fails or its result has been read or closed.
+	End(ctx context.Context, summary Summary)
+}
+
+// Summary is what a finished statement did.
+type Summary struct {
+	store.Usage
+	// Rows counts the rows returned or affected.
+	Rows     int64
+	Duration time.Duration
+	Err      error
+}
+
+var errTimeout = sqlerr.Code{Number: 3024, State: "HY000"}
+
+// statement is one run of one statement, from its text to its last row.
+type statement struct {
+	session *Session
+	ctx     context.Context //nolint:containedctx // It lives as long as the statement does.
+	// observed is the context that the Observer chose.
+	observed context.Context //nolint:containedctx // As above.
+	// cancel ends the timer of max_execution_time, if one runs.
+	cancel context.CancelFunc
+	began  time.Time
+	meter  store.Meter
+
+	text string
+	args value.Row
+	// settings are the session's, with the statement's hints.
+	settings settings
+	result   Result
+	// committedTo is set once the statement may have had an effect, or has
+	// failed in a way that spelling it otherwise would not mend.
+	committedTo bool
+	// described holds the databases that information_schema has shown.
+	described map[string]*schema.Database
+}
+
+// do runs one statement. If it returns rows, it goes on until they are read or closed.
+func (s *Session) do(ctx context.Context, sql string, args value.Row, run func(*statement) error) (*Result, error) {
+	st := s.start(ctx, sql, args)
+	err := st.guard(run)
+	if err == nil && st.result.rows != nil {
+		s.streaming = &st.result
+	} else if err = st.end(err); err != nil {
+		return nil, err
+	}
+	return &st.result, nil
+}
+
+func (s *Session) start(ctx context.Context, sql string, args value.Row) *statement {
+	if s.streaming != nil {
+		s.streaming.buffer()
+	}
+	s.diagnostics.start()
+	st := &statement{session: s, began: time.Now(), text: sql, args: args, settings: s.settings}
+	st.result.statement = st
+	if observer := s.pool.config.Observer; observer != nil {
+		ctx = observer.Start(ctx, s.database, sql, args)
+		st.meter.Observe = observer.Request
+	}
+	st.observed, st.ctx = ctx, store.WithMeter(ctx, &st.meter)
+	return st
+}
+
+func (st *statement) guard(step func(*statement) error) (err error) {
+	defer recoverAs(&err)
+	return step(st)
+}
+
+func (st *statement) run(parsed *syntax.Statement) error {
+	if err := cmp.Or(st.ctx.Err(), st.session.aborted); err != nil {
+		return err
+	}
+	if len(st.args) != parsed.NumArgs {
+		return sqlerr.WrongArguments.New("The statement has %d placeholders and was given %d arguments", parsed.NumArgs, len(st.args))
+	}
+	for _, hint := range parsed.Hints {
+		if err := st.settings.hint(hint.Name, hint.Value); err != nil {
+			return err
+		}
+	}
+	st.applyCaps()
+	return st.dispatch(parsed)
+}
+
+func (st *statement) applyCaps() {
+	st.meter.MaxReadUnits, st.meter.MaxWriteUnits = float64(st.settings.maxReadUnits), float64(st.settings.maxWriteUnits)
+}
+
+// limitTime starts the clock of max_execution_time.
+func (st *statement) limitTime() {
+	if ms := st.settings.maxExecutionTime; ms > 0 && st.cancel == nil {
+		st.ctx, st.cancel = context.WithDeadlineCause(st.ctx, st.began.Add(time.Duration(ms)*time.Millisecond),
+			errTimeout.New("Query execution was interrupted, maximum statement execution time exceeded"))
+	}
+}
+
+// end records the statement's outcome, and returns its error as the caller is to see it.
+func (st *statement) end(err error) error {
+	s, r := st.session, &st.result
+	if r.rows != nil {
+		closing := st.guard(func(*statement) error { r.rows.Close(); return nil })
+		if r.rows, s.streaming = nil, nil; err == nil {
+			err = closing
+		}
+	}
+	if isStale(err) {
+		err = sqlerr.Conflict.Wrap(err, "A table's definition changed while it was in use; try restarting transaction")
+	}
+	if st.cancel != nil {
+		if cause := context.Cause(st.ctx); errors.Is(err, context.DeadlineExceeded) && errTimeout.Matches(cause) {
+			err = cause
+		}
+		st.cancel()
+	}
+	if s.rowCount = r.Affected; err != nil || r.Columns != nil {
+		s.rowCount = -1
+	}
+	if err != nil {
+		s.diagnostics.add(levelError, err)
+	}
+	// As after MySQL's deadlock, the whole transaction is gone.
+	if s.tx != nil && (errors.Is(err, sqlerr.ErrConflict) || errors.Is(err, errPanic)) {
+		s.abort(err)
+	}
+	if observer := s.pool.config.Observer; observer != nil {
+		observer.End(st.observed, Summary{Usage: st.meter.Usage(), Rows: r.Affected + r.returned, Duration: time.Since(st.began), Err: err})
+	}
+	return err
+}

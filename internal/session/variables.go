@@ -1,0 +1,172 @@
+package session
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/mysql/collations"
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/infoschema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/value"
+)
+
+const defaultCharset = "utf8mb4"
+
+// variables are the system variables, by name. docs/configuration.md describes them.
+var variables = withRemembered(map[string]variable{
+	"monosql_strongly_consistency": boolean(func(s *settings) *bool { return &s.strong }),
+	"monosql_upsert_semantic":      boolean(func(s *settings) *bool { return &s.upsert }),
+	"monosql_atomic_statements":    boolean(func(s *settings) *bool { return &s.atomic }),
+	"monosql_full_tbl_scan":        boolean(func(s *settings) *bool { return &s.allowScan }),
+	"monosql_memory_budget":        integer(1<<10, math.MaxInt64, func(s *settings) *int64 { return &s.memoryBudget }),
+	"monosql_max_read_units":       integer(0, math.MaxInt64, func(s *settings) *int64 { return &s.maxReadUnits }),
+	"monosql_max_write_units":      integer(0, math.MaxInt64, func(s *settings) *int64 { return &s.maxWriteUnits }),
+
+	"autocommit":              boolean(func(s *settings) *bool { return &s.autocommit }).forSession(),
+	"transaction_read_only":   boolean(func(s *settings) *bool { return &s.readOnly }).forSession(),
+	"transaction_isolation":   {get: getIsolation, set: setIsolation, perSession: true},
+	"foreign_key_checks":      boolean(func(s *settings) *bool { return &s.foreignKeyChecks }),
+	"sql_notes":               boolean(func(s *settings) *bool { return &s.notes }),
+	"sql_mode":                {get: getMode, set: setMode},
+	"time_zone":               {get: getZone, set: setZone},
+	"cte_max_recursion_depth": integer(0, math.MaxInt32, func(s *settings) *int64 { return &s.maxRecursion }),
+	"group_concat_max_len":    integer(4, math.MaxInt64, func(s *settings) *int64 { return &s.groupConcatMax }),
+	"max_execution_time":      integer(0, math.MaxUint32, func(s *settings) *int64 { return &s.maxExecutionTime }),
+
+	"character_set_client":     {get: func(s *settings) sqltypes.Value { return s.clientCharset }, set: setClientCharset, perSession: true},
+	"character_set_results":    {get: func(s *settings) sqltypes.Value { return s.resultCharset }, set: setResultCharset, perSession: true},
+	"character_set_connection": {get: getConnectionCharset, set: setConnectionCharset, perSession: true},
+	"collation_connection":     {get: getCollation, set: setCollation, perSession: true},
+	"character_set_database":   ofDatabase(value.Collations.LookupCharsetName),
+	"collation_database":       ofDatabase(value.Collations.LookupName),
+
+	"warning_count":  counter(func(s *Session) int64 { return s.diagnostics.previous.count }),
+	"error_count":    counter(func(s *Session) int64 { return s.diagnostics.previous.errors }),
+	"last_insert_id": {compute: func(st *statement) (sqltypes.Value, error) { return sqltypes.NewUint64(st.LastInsertID()), nil }},
+
+	"auto_increment_increment":        fixed("1"),
+	"auto_increment_offset":           fixed("1"),
+	"character_set_filesystem":        fixed("binary"),
+	"character_set_server":            fixed(defaultCharset),
+	"collation_server":                fixed("utf8mb4_0900_bin"),
+	"default_collation_for_utf8mb4":   fixed("utf8mb4_0900_ai_ci"),
+	"default_storage_engine":          fixed("InnoDB"),
+	"default_week_format":             fixed("0"),
+	"div_precision_increment":         fixed("4"),
+	"explicit_defaults_for_timestamp": fixed("ON"),
+	"lc_time_names":                   fixed("en_US"),
+	"max_error_count":                 fixed(strconv.Itoa(maxWarnings)),
+	"sql_auto_is_null":                fixed("OFF"),
+	"sql_big_selects":                 fixed("ON"),
+	"sql_quote_show_create":           fixed("ON"),
+	"sql_require_primary_key":         fixed("OFF"),
+	"sql_safe_updates":                fixed("OFF"),
+	"sql_select_limit":                fixed(strconv.FormatUint(math.MaxUint64, 10)),
+
+	"character_set_system":   readOnly("utf8mb3"),
+	"gtid_mode":              {get: func(*settings) sqltypes.Value { return sqltypes.NewVarChar("OFF") }},
+	"init_connect":           readOnly(""),
+	"license":                readOnly("Apache-2.0"),
+	"lower_case_file_system": readOnly("OFF"),
+	"lower_case_table_names": readOnly("0"),
+	"max_allowed_packet":     readOnly(strconv.Itoa(syntax.MaxStatementBytes)),
+	"net_buffer_length":      readOnly("16384"),
+	"performance_schema":     readOnly("OFF"),
+	"protocol_version":       readOnly("10"),
+	"read_only":              readOnly("OFF"),
+	"system_time_zone":       readOnly("UTC"),
+	"version":                readOnly(expr.Version),
+	"version_comment":        readOnly("monosql on Amazon DynamoDB"),
+}, map[string]string{
+	"information_schema_stats_expiry": "86400",
+	"innodb_lock_wait_timeout":        "50",
+	"interactive_timeout":             "28800",
+	"lock_wait_timeout":               "31536000",
+	"net_read_timeout":                "30",
+	"net_write_timeout":               "60",
+	"sql_log_bin":                     "ON",
+	"unique_checks":                   "ON",
+	"wait_timeout":                    "28800",
+})
+
+func withRemembered(all map[string]variable, initial map[string]string) map[string]variable {
+	for name, text := range initial {
+		all[name] = remembered(name, text)
+	}
+	return all
+}
+
+func counter(count func(*Session) int64) variable {
+	return variable{compute: func(st *statement) (sqltypes.Value, error) { return sqltypes.NewInt64(count(st.session)), nil }}
+}
+
+// ofDatabase describes the collation of the current database.
+func ofDatabase(describe func(collations.ID) string) variable {
+	return variable{compute: func(st *statement) (sqltypes.Value, error) {
+		collation := value.DefaultCollation
+		if name := st.session.database; name != "" && name != infoschema.Name {
+			db, err := st.session.pool.snapshot(st.ctx, name, false)
+			if err != nil {
+				return sqltypes.NULL, err
+			}
+			collation = db.Collation
+		}
+		return sqltypes.NewVarChar(describe(collation)), nil
+	}}
+}
+
+func getIsolation(s *settings) sqltypes.Value {
+	return sqltypes.NewVarChar(isolationNames[s.isolation])
+}
+
+func setIsolation(s *settings, name string, v sqltypes.Value) error {
+	level := slices.Index(isolationNames, strings.ToUpper(v.ToString()))
+	if n, err := v.ToInt(); err == nil && n < len(isolationNames) {
+		level = n
+	}
+	if level < 0 {
+		return badValue(name, v)
+	}
+	s.isolation = isolation(level)
+	return nil
+}
+
+// unhonouredModes change how text is parsed or values are stored, in ways that monosql does not follow.
+const unhonouredModes = expr.ANSI | expr.ANSIQuotes | expr.PipesAsConcat | expr.NoBackslashEscapes | expr.HighNotPrecedence |
+	expr.RealAsFloat | expr.PadCharToFullLength | expr.TimeTruncateFractional | expr.AllowInvalidDates
+
+func getMode(s *settings) sqltypes.Value { return sqltypes.NewVarChar(s.mode.String()) }
+
+func setMode(s *settings, name string, v sqltypes.Value) error {
+	if v.IsNull() {
+		return badValue(name, v)
+	}
+	if v.IsIntegral() && v.ToString() == "0" {
+		v = sqltypes.NewVarChar("")
+	}
+	mode, err := expr.ParseMode(v.ToString())
+	if mode.Has(unhonouredModes) {
+		return sqlerr.Unsupported("sql_mode %s", mode&unhonouredModes)
+	}
+	s.mode = mode
+	return err
+}
+
+func getZone(s *settings) sqltypes.Value { return sqltypes.NewVarChar(s.zoneName) }
+
+var errUnknownZone = sqlerr.Code{Number: 1298, State: "HY000"}
+
+func setZone(s *settings, _ string, v sqltypes.Value) error {
+	zone, ok := expr.ParseZone(v.ToString())
+	if !ok {
+		return errUnknownZone.New("Unknown or incorrect time zone: '%.64s'", v.ToString())
+	}
+	s.zone, s.zoneName = zone, v.ToString()
+	return nil
+}

@@ -1,0 +1,135 @@
+package monosql
+
+import (
+	"context"
+	"database/sql/driver"
+	"io"
+	"math"
+	"time"
+
+	"vitess.io/vitess/go/mysql/datetime"
+	"vitess.io/vitess/go/sqltypes"
+
+	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// rows streams the results of a script's queries, one after another.
+type rows struct {
+	ctx    context.Context
+	config *Config
+	script session.Script
+	result *session.Result
+	// prepared is set where go-sql-driver/mysql would use the binary protocol.
+	prepared bool
+}
+
+var _ driver.RowsNextResultSet = (*rows)(nil)
+
+// advance runs statements up to the next that returns rows, or else to the last.
+func (r *rows) advance() error {
+	for {
+		result, err := r.script.Next(r.ctx)
+		if err != nil {
+			return err
+		}
+		if r.result = result; result.Columns != nil || !r.script.More() {
+			return nil
+		}
+	}
+}
+
+func (r *rows) HasNextResultSet() bool { return r.script.More() }
+
+func (r *rows) NextResultSet() error {
+	if r.result.Close(); !r.script.More() {
+		return io.EOF
+	}
+	if err := r.advance(); err != nil || r.result.Columns != nil {
+		return err
+	}
+	return io.EOF
+}
+
+// Close stops reading, and runs what is left of a script, as MySQL would have.
+func (r *rows) Close() error {
+	r.result.Close()
+	_, err := r.script.Finish(r.ctx)
+	return err
+}
+
+func (r *rows) Columns() []string {
+	names := make([]string, len(r.result.Columns))
+	for i := range names {
+		names[i] = r.result.Columns[i].Name
+	}
+	return names
+}
+
+func (r *rows) Next(dest []driver.Value) error {
+	row, err := r.result.Next()
+	if err != nil {
+		r.script.Abandon()
+		return err
+	}
+	if row == nil {
+		return io.EOF
+	}
+	for i := range dest {
+		if dest[i], err = r.goValue(row[i]); err != nil {
+			return sqlerr.Internal.Wrap(err, "Column '%s' holds a value that is not of its type: %v", r.result.Columns[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// goValue returns what go-sql-driver/mysql would.
+func (r *rows) goValue(v sqltypes.Value) (driver.Value, error) {
+	switch kind := v.Type(); {
+	case kind == sqltypes.Null:
+		return nil, nil
+	case kind == sqltypes.Uint64:
+		return r.unsigned(v)
+	case sqltypes.IsIntegral(kind):
+		return v.ToInt64()
+	case kind == sqltypes.Float32:
+		f, err := v.ToFloat64()
+		return float32(f), err
+	case kind == sqltypes.Float64:
+		return v.ToFloat64()
+	case kind == sqltypes.Date, kind == sqltypes.Datetime, kind == sqltypes.Timestamp:
+		if v = value.InZone(v, r.result.Zone()); !r.config.TimeAsText {
+			return goTime(v, r.config.Loc), nil
+		}
+	case v.Raw() == nil:
+		return []byte{}, nil
+	}
+	return v.Raw(), nil
+}
+
+func (r *rows) unsigned(v sqltypes.Value) (driver.Value, error) {
+	switch n, err := v.ToUint64(); {
+	case !r.prepared:
+		return n, err
+	case n > math.MaxInt64:
+		return v.Raw(), err
+	default:
+		return int64(n), err
+	}
+}
+
+// goTime reads a date or a time as a clock in loc shows it. The zero date is the zero time.
+func goTime(v sqltypes.Value, loc *time.Location) time.Time {
+	var at datetime.DateTime
+	if v.Type() == sqltypes.Date {
+		at.Date, _ = datetime.ParseDate(v.RawStr())
+	} else {
+		at, _, _ = datetime.ParseDateTime(v.RawStr(), -1)
+	}
+	if at.IsZero() {
+		return time.Time{}
+	}
+	d, t := at.Date, at.Time
+	return time.Date(d.Year(), time.Month(d.Month()), d.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), loc)
+}

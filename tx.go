@@ -1,0 +1,97 @@
+package monosql
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+type tx struct {
+	// ctx is BeginTx's, since Commit is given none.
+	ctx     context.Context
+	session *session.Session
+}
+
+var isolationLevels = map[sql.IsolationLevel]string{
+	sql.LevelDefault:         "",
+	sql.LevelReadUncommitted: "READ-UNCOMMITTED",
+	sql.LevelReadCommitted:   "READ-COMMITTED",
+	sql.LevelRepeatableRead:  "REPEATABLE-READ",
+	sql.LevelSerializable:    "SERIALIZABLE",
+}
+
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	level := sql.IsolationLevel(options.Isolation)
+	isolation, ok := isolationLevels[level]
+	if !ok {
+		return nil, sqlerr.Unsupported("the isolation level %s", level)
+	}
+	if err := c.session.Begin(ctx, isolation, options.ReadOnly); err != nil {
+		return nil, err
+	}
+	return &tx{ctx: ctx, session: c.session}, nil
+}
+
+func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
+
+func (t *tx) Commit() error { return t.session.Commit(t.ctx) }
+
+func (t *tx) Rollback() error {
+	t.session.Rollback(t.ctx)
+	return nil
+}
+
+// Beginner starts transactions, as [sql.DB] and [sql.Conn] do.
+type Beginner interface {
+	BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error)
+}
+
+// How Transact paces itself.
+const (
+	firstPause   = 2 * time.Millisecond
+	longestPause = 250 * time.Millisecond
+	retryFor     = 30 * time.Second
+)
+
+// Transact runs work in a transaction, and commits it unless work returns an
+// error or panics. After [ErrConflict] it pauses and runs work again in a new
+// transaction, until ctx is done or, if ctx has no deadline, for 30 seconds.
+// So work must have no effect outside tx that cannot be repeated.
+//
+// No other error is retried: after [ErrUnknownOutcome] the transaction may have committed.
+func Transact(ctx context.Context, db Beginner, options *sql.TxOptions, work func(tx *sql.Tx) error) error {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		deadline = time.Now().Add(retryFor)
+	}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := transactOnce(ctx, db, options, work)
+		delay := rand.N(pause)
+		if !errors.Is(err, ErrConflict) || errors.Is(err, ErrPartialWrite) || time.Until(deadline) < delay {
+			return err
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return errors.Join(err, ctx.Err())
+		}
+	}
+}
+
+func transactOnce(ctx context.Context, db Beginner, options *sql.TxOptions, work func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
