@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/casetest"
 	"github.com/monosql/monosql/internal/testdb"
 )
@@ -35,6 +36,9 @@ func TestCases(t *testing.T) {
 func runCase(t *testing.T, file *casetest.File, ask casetest.Asker) {
 	t.Parallel()
 	server := testdb.New(t)
+	if strings.Contains(strings.ToLower(file.String()), "foreign_key_checks") {
+		server.Tolerated = []monosql.Fault{monosql.Orphan}
+	}
 	if file.NeedsChinook() {
 		script, err := casetest.ChinookScript()
 		if err != nil {

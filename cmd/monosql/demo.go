@@ -13,6 +13,7 @@ import (
 	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/client"
 	"github.com/monosql/monosql/internal/render"
+	"github.com/monosql/monosql/internal/schema"
 )
 
 func init() {
@@ -89,7 +90,8 @@ func runDemo(ctx context.Context, out io.Writer) (err error) {
 	defer conn.Close()
 
 	var page strings.Builder
-	page.WriteString("-- monosql://local/shop is an embedded DynamoDB in memory. The same SQL runs on monosql://us-east-1/shop.\n")
+	page.WriteString("-- monosql://local/shop is an embedded DynamoDB in memory. The same SQL runs on monosql://us-east-1/shop.\n" +
+		"-- Each -> is a request to DynamoDB. Those that keep the catalog are left out.\n")
 	for _, step := range tour {
 		fmt.Fprintf(&page, "\n-- %s\n", step.remark)
 		for _, statement := range step.statements {
@@ -145,7 +147,9 @@ func (l *requestLog) TraceStart(ctx context.Context, _ monosql.TraceStart) conte
 
 func (l *requestLog) TraceRequest(_ context.Context, request monosql.Request) {
 	// A schema change's upkeep of the catalog would crowd out the rest.
-	if !strings.HasSuffix(request.Table, ".monosql-catalog") && request.Operation != "DescribeTable" {
+	upkeep := request.Operation == "DescribeTable" || strings.HasSuffix(request.Table, schema.CatalogTable("")) ||
+		request.Operation == "CreateTable" && strings.HasSuffix(request.Table, schema.BookkeepingTable(""))
+	if !upkeep {
 		l.requests = append(l.requests, request)
 	}
 }

@@ -28,7 +28,7 @@ var (
 func (st *statement) execute(parsed *syntax.Statement) error {
 	plan, err := st.plan(parsed)
 	for replans := 0; err == nil; replans++ {
-		if err = st.runPlan(plan); !isStale(err) || st.session.tx != nil || replans == maxReplans {
+		if err = st.runPlan(parsed, plan); !isStale(err) || st.session.tx != nil || replans == maxReplans {
 			break
 		}
 		plan, err = st.build(parsed, true)
@@ -43,14 +43,14 @@ func isStale(err error) bool {
 	return !explained && errors.Is(err, txn.ErrStale)
 }
 
-func (st *statement) runPlan(plan *planner.Plan) error {
+func (st *statement) runPlan(parsed *syntax.Statement, plan *planner.Plan) error {
 	st.committedTo = true
 	tx, err := st.session.transactionFor(plan)
 	if err != nil {
 		return err
 	}
 	if plan.Writes() {
-		return st.write(plan, tx)
+		return st.write(parsed, plan, tx)
 	}
 	st.limitTime()
 	rows, err := exec.Query(st.ctx, plan, tx, st.execSettings(false))
@@ -69,8 +69,10 @@ func (st *statement) runPlan(plan *planner.Plan) error {
 	return err
 }
 
-func (st *statement) write(plan *planner.Plan, tx *txn.Tx) error {
-	outcome, err := exec.Write(st.ctx, plan, tx, st.execSettings(true))
+func (st *statement) write(parsed *syntax.Statement, plan *planner.Plan, tx *txn.Tx) error {
+	settings := st.execSettings(true)
+	settings.Repeatable = st.settings.replay && tx.Explicit() && len(plan.Views) == 0 && !usesSession(parsed.AST)
+	outcome, err := exec.Write(st.ctx, plan, tx, settings)
 	if err != nil {
 		return err
 	}
@@ -84,6 +86,20 @@ func (st *statement) write(plan *planner.Plan, tx *txn.Tx) error {
 		r.InsertID = outcome.InsertID
 	}
 	return nil
+}
+
+// usesSession reports whether a statement reads or changes state that a later one can change too.
+func usesSession(ast sqlparser.Statement) (found bool) {
+	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
+		switch n := node.(type) {
+		case *sqlparser.Variable, *sqlparser.LockingFunc:
+			found = true
+		case *sqlparser.FuncExpr:
+			found = found || n.Name.EqualsAnyString([]string{"last_insert_id", "row_count", "found_rows", "database", "schema", "sleep"})
+		}
+		return !found, nil
+	}, ast)
+	return found
 }
 
 func (st *statement) env(writes bool) *expr.Env {

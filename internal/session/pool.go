@@ -56,7 +56,6 @@ func (c Config) defaults() (settings, error) {
 type Pool struct {
 	config   Config
 	defaults settings
-	store    *store.Store
 	catalog  *catalog.Catalog
 	manager  *txn.Manager
 
@@ -74,7 +73,6 @@ func NewPool(s *store.Store, config Config) (*Pool, error) {
 	p := &Pool{
 		config:     config,
 		defaults:   defaults,
-		store:      s,
 		statements: newCache[string, *syntax.Statement](),
 		plans:      newCache[planKey, *planner.Plan](),
 	}
@@ -93,11 +91,6 @@ func (p *Pool) NewSession() *Session {
 		userVariables: map[string]sqltypes.Value{},
 	}
 }
-
-// Store, Catalog and Manager serve work that is not SQL, such as checking a database.
-func (p *Pool) Store() *store.Store       { return p.store }
-func (p *Pool) Catalog() *catalog.Catalog { return p.catalog }
-func (p *Pool) Manager() *txn.Manager     { return p.manager }
 
 // Close stops what the pool runs in the background. Close its sessions first.
 func (p *Pool) Close() { p.catalog.Close() }

@@ -9,6 +9,7 @@ import (
 	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
+	"github.com/monosql/monosql/internal/txn"
 	"github.com/monosql/monosql/internal/value"
 	"github.com/monosql/monosql/planner"
 )
@@ -35,9 +36,6 @@ type Session struct {
 	rowCount     int64
 	lastInsertID uint64
 }
-
-// Pool returns the pool that the session belongs to.
-func (s *Session) Pool() *Pool { return s.pool }
 
 // ID is CONNECTION_ID().
 func (s *Session) ID() uint64 { return s.id }
@@ -78,6 +76,19 @@ func (s *Session) Ping(ctx context.Context) (err error) {
 		_, err = s.pool.catalog.Databases(ctx)
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// Check compares the rows of the current database with their bookkeeping.
+func (s *Session) Check(ctx context.Context, repair bool) (_ txn.Report, err error) {
+	defer recoverAs(&err)
+	if s.database == "" {
+		return txn.Report{}, errNoDatabase()
+	}
+	db, err := s.pool.catalog.Database(ctx, s.database, true)
+	if err != nil {
+		return txn.Report{}, err
+	}
+	return s.pool.manager.Check(ctx, db.Tables(), repair)
 }
 
 func (s *Session) holdsLock() bool { return s.locks != nil && s.locks.Held() }

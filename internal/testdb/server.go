@@ -4,10 +4,12 @@
 package testdb
 
 import (
+	"context"
 	"crypto/rand"
 	"database/sql"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/local"
 	"github.com/monosql/monosql/internal/local/flaky"
+	"github.com/monosql/monosql/internal/sqlerr"
 )
 
 // EndpointVariable holds the URL of a DynamoDB that New uses in place of the embedded engine.
@@ -38,6 +41,11 @@ type Server struct {
 	Client *dynamodb.Client
 	// Database is "test" on an engine, and a random name on a shared server.
 	Database string
+	// Unchecked spares the database the monosql.Check that otherwise ends the
+	// test, for one that damages items on purpose or has very many.
+	Unchecked bool
+	// Tolerated are the faults that the check may find, such as orphans after foreign_key_checks=0.
+	Tolerated []monosql.Fault
 
 	t     testing.TB
 	peers *catalog.Peers
@@ -65,6 +73,7 @@ func New(t testing.TB) *Server {
 			t.Error(err)
 		}
 	})
+	t.Cleanup(s.check)
 	return s
 }
 
@@ -85,7 +94,28 @@ func Leased(t testing.TB) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { closeOrFail(t, engine.Close) })
-	return &Server{Engine: engine, Client: backend.InProcess(engine), Database: "test", t: t}
+	s := &Server{Engine: engine, Client: backend.InProcess(engine), Database: "test", t: t}
+	t.Cleanup(s.check)
+	return s
+}
+
+// check holds the database to its constraints, once the test's pools have closed.
+func (s *Server) check() {
+	if s.Unchecked || s.t.Failed() {
+		return
+	}
+	if s.Engine != nil {
+		s.Engine.SetFaults(local.Faults{})
+	}
+	report, err := monosql.Check(context.Background(), s.Open().DB, monosql.CheckOptions{})
+	if err != nil && !sqlerr.UnknownDatabase.Matches(err) {
+		s.t.Errorf("checking the database: %v", err)
+	}
+	for _, problem := range report.Problems {
+		if !slices.Contains(s.Tolerated, problem.Fault) {
+			s.t.Errorf("checking the database: %v", problem)
+		}
+	}
 }
 
 // Open is New(t).Open.
@@ -128,7 +158,7 @@ func (s *Server) OpenConfig(config monosql.Config) *DB {
 		closeOrFail(s.t, pool.Close)
 		network.Wait()
 	})
-	return &DB{DB: pool, Runner: On(s.t, pool), Network: network, tap: wire}
+	return &DB{DB: pool, Runner: On(s.t, pool), Server: s, Network: network, tap: wire}
 }
 
 func closeOrFail(t testing.TB, closer func() error) {
@@ -141,6 +171,7 @@ func closeOrFail(t testing.TB, closer func() error) {
 type DB struct {
 	*sql.DB
 	Runner
+	Server *Server
 	// Network holds the faults of this pool alone. Those of the server are set on its Engine.
 	Network *flaky.Client
 

@@ -1,0 +1,76 @@
+package monosql
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+)
+
+// CheckOptions say what [Check] may do.
+type CheckOptions struct {
+	// Repair mends the faults that need no decision.
+	Repair bool
+}
+
+// Report is what [Check] found.
+type Report struct {
+	// Rows counts the rows that were checked.
+	Rows     int64
+	Problems []Problem
+}
+
+// Problem is one fault in one place.
+type Problem struct {
+	Fault Fault
+	Table string
+	// Detail names the rows and the constraint.
+	Detail   string
+	Repaired bool
+}
+
+func (p Problem) String() string { return fmt.Sprintf("%s in %s: %s", p.Fault, p.Table, p.Detail) }
+
+// Fault is a kind of disagreement between rows and their definition or bookkeeping.
+type Fault string
+
+// The faults that a repair mends.
+const (
+	MissingGuard Fault = "missing guard"
+	StrayGuard   Fault = "stray guard"
+	WrongCount   Fault = "wrong reference count"
+	StaleDerived Fault = "stale derived value"
+	LowCounter   Fault = "low id counter"
+)
+
+// The faults that only the rows' owner can decide on.
+const (
+	Duplicate   Fault = "duplicate"
+	Orphan      Fault = "orphan"
+	BrokenCheck Fault = "broken check"
+	Damaged     Fault = "damaged item"
+)
+
+// Check scans every table of the pool's database, and compares the rows with
+// their constraints, uniqueness guards, reference counts, derived keys and id
+// counters. They can disagree after another program has written items, or after
+// a table has been restored. Others may write while it runs.
+func Check(ctx context.Context, db *sql.DB, options CheckOptions) (report Report, err error) {
+	pooled, err := db.Conn(ctx)
+	if err != nil {
+		return report, err
+	}
+	defer pooled.Close()
+	err = pooled.Raw(func(raw any) error {
+		c, ok := raw.(*conn)
+		if !ok {
+			return fmt.Errorf("monosql: Check needs a pool of this driver, unwrapped, and was given one of %T", raw)
+		}
+		found, err := c.session.Check(ctx, options.Repair)
+		report.Rows = found.Rows
+		for _, p := range found.Problems {
+			report.Problems = append(report.Problems, Problem{Fault(p.Fault), p.Table, p.Detail, p.Repaired})
+		}
+		return err
+	})
+	return report, err
+}
