@@ -100,9 +100,15 @@ func (c *Catalog) Databases(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// tidyTimeout bounds what must be done even for a statement that is cancelled.
-const tidyTimeout = 5 * time.Second
+// grace is how long a cancelled statement may take to leave things in order.
+const grace = 2 * time.Second
 
-func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+// graceful returns a context that ends a little later than ctx.
+func graceful(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		_ = store.Sleep(later, grace)
+		cancel()
+	})
+	return later, func() { stop(); cancel() }
 }

@@ -24,19 +24,21 @@ func (j *job) conclude(ctx context.Context) error {
 	return e.commit(ctx, e.concluded())
 }
 
-// finish completes a statement that has taken effect.
+// finish completes a statement that has taken effect, unless a process that took over does.
 func (j *job) finish(ctx context.Context) error {
-	if err := j.conclude(ctx); err != nil {
+	switch err := j.conclude(ctx); {
+	case err == nil:
+		j.clearDebris(ctx)
+	case !takenOver(ctx, err):
 		return sqlerr.UnknownOutcome.Wrap(err, "The change has taken effect, but was not completed: %v. Run the statement again", err)
 	}
-	j.clearDebris(ctx)
 	return nil
 }
 
 // undo takes back a statement that failed or was cancelled. What it cannot do is left to the next.
 func (j *job) undo(ctx context.Context) {
 	e := j.editor
-	tidy, cancel := tidyContext(ctx)
+	tidy, cancel := graceful(ctx)
 	defer cancel()
 	// The write that failed may have been applied.
 	if e.reload(tidy) == nil && e.Journal != nil && !e.Journal.Switched && j.conclude(tidy) == nil {

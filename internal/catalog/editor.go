@@ -31,32 +31,36 @@ type editor struct {
 	changedAt time.Time
 }
 
+var errTakenOver = errors.New("the hold on the catalog was lost")
+
 func lostHold(database string) error {
-	return sqlerr.Conflict.New("Another process took over the schema of '%s' while this one was stalled", database)
+	return sqlerr.Conflict.Wrap(errTakenOver, "Another process took over the schema of '%s' while this one was stalled", database)
+}
+
+// takenOver reports whether an editor's error comes of another having had a turn since.
+func takenOver(turn context.Context, err error) bool {
+	return errors.Is(err, errTakenOver) || errors.Is(err, txn.ErrStale) || errors.Is(context.Cause(turn), errTakenOver)
 }
 
 // edit waits for its turn, and then calls use with a context that ends if the turn is lost.
 func (c *Catalog) edit(ctx context.Context, seen *state, use func(context.Context, *editor) error) error {
 	e := &editor{state: seen, catalog: c, board: c.cache(seen.name).board, hold: c.newHold(locate(seen.name, currentPartition, rootName))}
-	turn, cancel := context.WithCancel(ctx)
-	defer cancel()
-	e.hold.onLoss = cancel
+	turn, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	e.hold.onLoss = func() { cancel(lostHold(seen.name)) }
 	if _, err := e.hold.acquire(ctx, -1); err != nil {
 		return err
 	}
 	// A hold that cannot be released lapses.
 	defer func() { _, _ = e.hold.release(ctx) }()
-	if err := e.reload(turn); err != nil {
-		return err
+	err := e.reload(turn)
+	if err == nil && (e.hold.waited || !seen.lockedUntil.IsZero()) {
+		err = e.collect(turn)
 	}
-	if e.hold.waited || !seen.lockedUntil.IsZero() {
-		if err := e.collect(turn); err != nil {
-			return err
-		}
+	if err == nil {
+		err = use(turn, e)
 	}
-	err := use(turn, e)
-	lost := turn.Err() != nil && ctx.Err() == nil || errors.Is(err, txn.ErrStale)
-	if err != nil && lost && !errors.Is(err, sqlerr.ErrUnknownOutcome) {
+	if err != nil && takenOver(turn, err) && !errors.Is(err, sqlerr.ErrUnknownOutcome) {
 		return lostHold(seen.name)
 	}
 	return err
@@ -101,6 +105,12 @@ func (e *editor) commit(ctx context.Context, next *state) error {
 		}
 		next.Incarnation, next.LeaseMillis = rand.Uint64(), max(e.catalog.config.Lease.Milliseconds(), 1)
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// To cancel a write would leave its outcome unknown.
+	ctx, cancel := graceful(ctx)
+	defer cancel()
 	old, wanted := e.entries(), next.entries()
 	next.version, next.checkpoint = randomName(), nil
 	next.Entries = slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(key string) bool { return wanted[key] == next.before })
@@ -117,10 +127,8 @@ func (e *editor) commit(ctx context.Context, next *state) error {
 	default:
 		unused = keysNotIn(wanted, old)
 	}
-	tidy, cancel := tidyContext(ctx)
-	defer cancel()
 	// An entry that stays behind does no harm, and must not hide the outcome.
-	_ = e.remove(tidy, unused)
+	_ = e.remove(ctx, unused)
 	return err
 }
 

@@ -76,6 +76,12 @@ func (p *process) Do(r *http.Request) (*http.Response, error) {
 	p.mutex.Lock()
 	p.calls = append(p.calls, operation)
 	p.mutex.Unlock()
+	if operation == "TransactWriteItems" {
+		// A row that arrives after its lease is outside the guarantee. Any other request may be as late as it likes.
+		ctx, cancel := context.WithTimeout(r.Context(), DefaultLease-usablePart(DefaultLease))
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
 	return p.network.Do(r)
 }
 

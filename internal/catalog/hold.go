@@ -129,7 +129,7 @@ func (h *hold) release(ctx context.Context) (bool, error) {
 	if h.stop != nil {
 		h.stop()
 	}
-	ctx, cancel := tidyContext(ctx)
+	ctx, cancel := graceful(ctx)
 	defer cancel()
 	action := store.Action{
 		Delete: h.disposable, Condition: h.mine(),
