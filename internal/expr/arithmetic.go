@@ -107,6 +107,7 @@ func (c *compiler) operator(e *sqlparser.BinaryExpr) (*node, error) {
 	if _, ok := arithmetics[e.Operator]; !ok {
 		return bitwise(e.Operator, operands[0], operands[1]), nil
 	}
+	amongNumbers(operands)
 	return c.arithmetic(e, e.Operator, operands[0], operands[1]), nil
 }
 
@@ -136,7 +137,7 @@ func (c *compiler) arithmetic(e sqlparser.Expr, operator sqlparser.BinaryExprOpe
 	case isExact(left.kind()) && isExact(right.kind()):
 		whole, scale := op.size(left, right)
 		t, apply = decimalType(whole, scale), op.onDecimals
-		loose = op.divides || scale > maxScale || left.loose || right.loose
+		loose = operator == sqlparser.DivOp || scale > maxScale || left.loose || right.loose
 	default:
 		scale := max(left.fixedScale(), right.fixedScale())
 		if operator == sqlparser.DivOp {

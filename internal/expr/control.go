@@ -184,9 +184,13 @@ func buildNullIf(c *call) (*node, error) {
 // buildExtreme compiles GREATEST, whose sign is 1, and LEAST, whose sign is -1.
 func buildExtreme(sign int) func(*call) (*node, error) {
 	return func(c *call) (*node, error) {
+		bound := amongNumbers(c.args)
 		n, err := c.unify(c.name, c.args)
 		if err != nil {
 			return nil, err
+		}
+		if bound {
+			n.loose = slices.ContainsFunc(c.args, func(n *node) bool { return n.loose })
 		}
 		if n.kind() == sqltypes.TypeJSON {
 			n.typ = nullable(stringType(jsonCollation, maxLongText))

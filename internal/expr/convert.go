@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 
 	"vitess.io/vitess/go/mysql/collations"
@@ -122,6 +123,24 @@ func (n *node) number() *node {
 		})
 	}
 	return n.double()
+}
+
+// amongNumbers reads the arguments that are text as numbers, if all other
+// operands are numbers, and reports whether there were any. MySQL gives a ? the
+// type of its neighbours, and programs bind decimals as strings.
+func amongNumbers(operands []*node) bool {
+	bound := func(n *node) bool { return n.isArgument() && isText(n.kind()) }
+	others := slices.DeleteFunc(slices.Clone(operands), bound)
+	if len(others) == 0 || !all(others, is(isNumber)) {
+		return false
+	}
+	for i, n := range operands {
+		if bound(n) {
+			operands[i] = n.decimal()
+			operands[i].loose = false // It shows the digits that it was given.
+		}
+	}
+	return len(others) < len(operands)
 }
 
 // quantity is number for a function of one number, to which a date is a DOUBLE.

@@ -91,16 +91,20 @@ func TestSessionZone(t *testing.T) {
 	}
 }
 
-// A Go program passes JSON and patterns as []byte, which MySQL's driver sends as text.
-func TestBytesArgumentsServeAsText(t *testing.T) {
-	arg := sqltypes.NewVarBinary(`["x"]`)
-	for source, want := range map[string]string{
-		"JSON_CONTAINS(j, :v1, '$.bb')": "1",
-		"JSON_VALID(:v1)":               "1",
-		"CAST(:v1 AS JSON)":             `["x"]`,
-		"'x' REGEXP :v1":                "1",
+// The values are those that MySQL gives a prepared statement, less its padding to 30 places.
+func TestTextArgumentsAmongNumbersAreExact(t *testing.T) {
+	for _, c := range []struct{ source, arg, want string }{
+		{"wide + :v1", "0.10", "-12345678901234567889.9123456789"},
+		{"big - :v1", "20", "9223372036854775787"},
+		{"price % :v1", "0.10", "0.00"},
+		{"MOD(i, :v1)", "20", "-2"},
+		{"price / :v1", "20", "61.725000"},
+		{"GREATEST(price, :v1)", "20", "1234.50"},
+		{"GREATEST(i, :v1)", "-3e1", "-30"},
+		{"dbl * :v1", "0.5", "1.25"},
 	} {
-		expect(t, source, compile(t, source, arg), &expr.Env{Args: value.Row{arg}}, fixtureRow(), want)
+		arg := sqltypes.NewVarChar(c.arg)
+		expect(t, c.source, compile(t, c.source, arg), &expr.Env{Args: value.Row{arg}}, fixtureRow(), c.want)
 	}
 }
 

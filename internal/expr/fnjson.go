@@ -112,7 +112,7 @@ func jsonValid(in inputs) (sqltypes.Value, error) {
 	if value.JSONTooDeep.Matches(err) {
 		return sqltypes.NULL, err
 	}
-	return truthOf(err == nil && (!isBinary(in.args[0].Type()) || in.call.args[0].isArgument())).value(), nil
+	return truthOf(err == nil && !isBinary(in.args[0].Type())).value(), nil
 }
 
 func jsonExtract(in inputs) (sqltypes.Value, error) {

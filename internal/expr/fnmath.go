@@ -27,6 +27,7 @@ var mathFunctions = map[string]function{
 	"bit_count": {takes: ".", build: buildBitCount},
 	"rand":      {takes: "|i", varies: perRow, build: buildRand},
 	"mod": {takes: "..", build: func(c *call) (*node, error) {
+		amongNumbers(c.args)
 		return c.arithmetic(c.syntax, sqlparser.ModOp, c.args[0], c.args[1]), nil
 	}},
 	"pi": {build: func(*call) (*node, error) {

@@ -66,7 +66,7 @@ var opaqueTypes = map[sqltypes.Type]int{sqltypes.VarBinary: 15, sqltypes.Bit: 16
 
 // jsonCast is CAST(n AS JSON), which parses a string.
 func (n *node) jsonCast() (*node, error) {
-	if isText(n.kind()) && !hasMembers(n.kind()) || isBinary(n.kind()) && n.isArgument() {
+	if isText(n.kind()) && !hasMembers(n.kind()) {
 		n = n.document("cast_as_json", 1)
 	}
 	return n.jsonScalar().relabel(nullable(jsonType)), nil
@@ -82,8 +82,7 @@ func (n *node) document(function string, position int) *node {
 		case !isString(n.kind()):
 			return v, errJSONType.New("Invalid data type for JSON data in argument %d to function %s; a JSON string or JSON type is required.",
 				position, function)
-		case isBinary(n.kind()) && !n.isArgument():
-			// An argument is let through, since a Go program passes JSON as []byte.
+		case isBinary(n.kind()):
 			return v, jsonFromBinary()
 		}
 		return parseDocument(v, function, position)

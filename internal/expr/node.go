@@ -82,7 +82,7 @@ func (n *node) kind() sqltypes.Type { return n.typ.Kind }
 func (n *node) constant() bool { return n.varies != perRow }
 
 // isArgument reports whether n is one of the statement's arguments.
-func (n *node) isArgument() bool { return n.leaf && n.varies == perStatement }
+func (n *node) isArgument() bool { return n.leaf && n.varies == perStatement && n.source == nil }
 
 // neverNull marks a node that has a value though an operand is NULL.
 func (n *node) neverNull() *node {

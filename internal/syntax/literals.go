@@ -86,7 +86,9 @@ func (s *literalScope) operand(ts tokens, i int) (v sqltypes.Value, first int, o
 	case !leads(before) && !before.is("+", "-") && ts.match(i-3, "between")+ts.match(i-1, "and") < 2:
 		return v, 0, false
 	case t.kind == text:
-		return sqltypes.NewVarChar(unquote(t.text)), i, true
+		// In arithmetic a string is a DOUBLE, but an argument is as exact as its neighbour.
+		computed := before.is("+", "-") || ts.at(i+1).is("+", "-", "*", "/", "%", "div", "mod")
+		return sqltypes.NewVarChar(unquote(t.text)), i, !computed
 	}
 	v, ok = numberValue("", t.text)
 	return v, i, ok
