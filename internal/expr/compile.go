@@ -227,6 +227,9 @@ func userVariable(name string, t value.Type) *node {
 	if t.Kind == sqltypes.Null {
 		t = value.Type{Kind: sqltypes.VarBinary, Length: maxVarBinary, Nullable: true}
 	}
+	if t.Kind == sqltypes.Decimal {
+		t.Length, t.Scale = maxPrecision, maxScale
+	}
 	n := columnLike(t, func(env *Env, _ value.Row) (sqltypes.Value, error) {
 		v := env.Session.UserVariable(name)
 		if v.IsNull() || v.Type() == t.Kind {
@@ -235,6 +238,10 @@ func userVariable(name string, t value.Type) *node {
 		return literal(v, value.DefaultCollation).to(t).eval(env, nil)
 	})
 	n.column = false
+	if plain := *n; t.Kind == sqltypes.Decimal {
+		// Alone it shows its own digits, and in arithmetic all that its type has.
+		n.loose, n.round = true, func() *node { return new(plain) }
+	}
 	return n
 }
 
