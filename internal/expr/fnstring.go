@@ -253,7 +253,7 @@ func pad(before bool) routine {
 			return sqltypes.NULL, nil
 		case missing <= 0:
 			return left(in)
-		case length > maxPacket:
+		case length > maxPacket || missing/max(filler.count(), 1)*len(filler.raw) > maxPacket:
 			return in.tooLong()
 		case len(filler.raw) == 0:
 			return in.text(nil)

@@ -163,7 +163,11 @@ func jsonResult(doc *json.Value) (sqltypes.Value, error) {
 	if doc.Depth() > maxJSONDepth+1 {
 		return sqltypes.NULL, value.JSONTooDeep.New("The JSON document exceeds the maximum depth.")
 	}
-	return jsonText(value.ReprintJSON(nil, doc)), nil
+	text := value.ReprintJSON(nil, doc)
+	if len(text) > maxPacket {
+		return sqltypes.NULL, errPacket.New("A JSON result was larger than max_allowed_packet (%d)", maxPacket)
+	}
+	return jsonText(text), nil
 }
 
 // arrayOf builds an array of JSON values, in which NULL is null.
