@@ -269,10 +269,6 @@ func (b *block) checkDistinctOrder() error {
 					"which is not in SELECT list; this is incompatible with DISTINCT", n+1, f)
 			}
 		}
-		if holdsAggregate(key.Value.syntax) && !b.wholeGroup {
-			return errOrderAggregate.New("Expression #%d of ORDER BY clause is not in SELECT list, contains aggregate function; "+
-				"this is incompatible with DISTINCT", n+1)
-		}
 	}
 	return nil
 }

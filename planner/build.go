@@ -108,9 +108,11 @@ func (b *builder) newFrame() int {
 }
 
 // nameOf returns syntax that stands for a column, whatever else has its name.
-func (b *builder) nameOf(f *field) *sqlparser.ColName {
+func (b *block) nameOf(f *field) *sqlparser.ColName {
 	name := sqlparser.NewColName(f.name)
-	name.Qualifier.Name = sqlparser.NewIdentifierCS(f.source.alias)
+	if len(b.sources) > 1 {
+		name.Qualifier.Name = sqlparser.NewIdentifierCS(f.source.alias)
+	}
 	b.named[name] = f
 	return name
 }

@@ -31,7 +31,6 @@ var (
 	errAggregateInUnion  = sqlerr.Code{Number: 3028, State: "HY000"}
 	errAggregateInOrder  = sqlerr.Code{Number: 3029, State: "HY000"}
 	errOrderNotSelected  = sqlerr.Code{Number: 3065, State: "HY000"}
-	errOrderAggregate    = sqlerr.Code{Number: 3066, State: "HY000"}
 	errGeneratedValue    = sqlerr.Code{Number: 3105, State: "HY000"}
 	errRecursionNoUnion  = sqlerr.Code{Number: 3573, State: "HY000"}
 	errRecursionNoAnchor = sqlerr.Code{Number: 3574, State: "HY000"}

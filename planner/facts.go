@@ -25,6 +25,13 @@ func factsOf(conditions []*condition, given []*restriction) *facts {
 	return f
 }
 
+func (f *facts) hasLastResort() (found bool) {
+	for _, r := range f.restrictions {
+		r.visit(func(term *restriction) { found = found || term.operand != nil && term.operand.lastResort })
+	}
+	return found
+}
+
 func (f *facts) class(slot int) int {
 	for next, ok := f.equals[slot]; ok; next, ok = f.equals[slot] {
 		slot = next

@@ -75,8 +75,7 @@ func (s *scope) groupInput(e sqlparser.Expr) (*Scalar, error) {
 		return nil, err
 	}
 	if i != nil {
-		isWindow := func(f sqlparser.WindowFunc) bool { return f.GetOverClause() != nil }
-		if f, ok := i.syntax.(sqlparser.WindowFunc); holdsAggregate(i.syntax) || ok && isWindow(f) {
+		if f, ok := i.syntax.(sqlparser.WindowFunc); holdsAggregate(i.syntax) || ok && f.GetOverClause() != nil {
 			return nil, errGroupField.New("Can't group on '%s'", i.name)
 		}
 		e, s.clause.aliases = i.syntax, false
@@ -85,9 +84,9 @@ func (s *scope) groupInput(e sqlparser.Expr) (*Scalar, error) {
 }
 
 // groupKeyLike returns the group key that a computed expression repeats, if the
-// clause comes after grouping.
+// clause comes after grouping. Without ROLLUP, MySQL sees none in a part of an expression.
 func (s *scope) groupKeyLike(e sqlparser.Expr) *groupKey {
-	if _, isName := e.(*sqlparser.ColName); isName || !s.clause.grouped {
+	if _, isName := e.(*sqlparser.ColName); isName || !s.clause.grouped || !s.rollup && (s.clause.selectedOnly || !s.isWhole(e)) {
 		return nil
 	}
 	for _, key := range s.groups {

@@ -122,6 +122,9 @@ func (n *Read) advice() string {
 	if n.enumerated {
 		return fmt.Sprintf("Keep the range of %s to %d values", syntax.Name(n.key[0].name), maxEnumerated)
 	}
+	if n.mismatched != "" {
+		return "Compare " + syntax.Name(n.mismatched) + " with a value of its own type and collation"
+	}
 	if n.compared != nil {
 		columns := n.compared[:min(len(n.compared), 2)]
 		return fmt.Sprintf("An index would serve it: CREATE INDEX %s ON %s (%s)",

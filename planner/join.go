@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/monosql/monosql/internal/expr"
@@ -153,11 +152,16 @@ func (j *joiner) access(m *member, known tableSet) access {
 		}
 	}
 	// Keys that vary cost requests for each batch of rows, so they must read less than fixed ones.
-	a = j.read(m.source, asked, func(operand *Scalar) bool { return len(operand.refs) == 0 })
+	a = j.read(m.source, asked, func(operand *Scalar) bool { return len(operand.refs) == 0 && !operand.lastResort })
 	if !a.single && (known != 0 || j.block.link != nil) {
-		varying := j.read(m.source, asked, func(operand *Scalar) bool { return operand.tables.within(known) })
-		if cmp.Or(varying.compare(a.cost), rank(!varying.single)-1) < 0 {
+		varying := j.read(m.source, asked, func(operand *Scalar) bool { return operand.tables.within(known) && !operand.lastResort })
+		if order := varying.compare(a.cost); order < 0 || order == 0 && varying.single {
 			a = varying
+		}
+	}
+	if a.scans > 0 && j.facts.hasLastResort() {
+		if last := j.read(m.source, asked, func(operand *Scalar) bool { return operand.tables.within(known) }); last.scans < a.scans {
+			a = last
 		}
 	}
 	j.accesses[key] = a
@@ -290,6 +294,9 @@ func (j *joiner) add(left planned, m *member) planned {
 func (j *joiner) rightSide(m *member, afterOthers bool) planned {
 	a := j.access(m, j.joined)
 	j.take(func(c *condition) bool { return slices.Contains(a.proven, c) })
+	if read, ok := a.node.(*Read); ok && read.test != nil {
+		j.block.listKeySources(read.test)
+	}
 	if !afterOthers && !j.asked.repeated {
 		return a.planned
 	}

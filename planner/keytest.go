@@ -199,10 +199,8 @@ func (t *keyTest) describe(key []keyColumn) string {
 	case allOf:
 		return list(t.parts, " and ", part)
 	case anyOf:
-		const shown = 20
 		if first := t.parts[0]; every(t.parts, func(p *keyTest) bool { return p.test == equal && p.position == first.position }) {
-			return key[first.position].name + " in (" + list(t.parts[:min(len(t.parts), shown)], ", ", func(p *keyTest) string { return p.operand.String() }) +
-				map[bool]string{true: ", …"}[len(t.parts) > shown] + ")"
+			return key[first.position].name + " in (" + brief(list(t.parts, ", ", func(p *keyTest) string { return p.operand.String() })) + ")"
 		}
 		return brief(list(t.parts, " or ", part))
 	}

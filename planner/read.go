@@ -41,6 +41,8 @@ type Read struct {
 	point, enumerated bool
 	// compared names the columns that an index would have to begin with, to spare a scan.
 	compared []string
+	// mismatched names a key column that is compared as another type or collation.
+	mismatched string
 }
 
 // Describe implements Node.
@@ -145,7 +147,9 @@ func (t *tableReader) best() access {
 	}
 	if !ok {
 		scan := t.newRead()
-		scan.compared = t.compared()
+		if !t.block.options.AllowScan {
+			t.explainScan(scan)
+		}
 		return access{planned: planned{node: scan, cost: cost{1, scanReach}}}
 	}
 	return best
@@ -154,21 +158,19 @@ func (t *tableReader) best() access {
 // bestIndex reports false if no index serves. Of two that serve alike, the
 // earlier wins, so the primary key does, which is never stale.
 func (t *tableReader) bestIndex(restrictions []*restriction) (best access, found bool) {
-	bestRank := 0
+	var bestKey []int
 	for _, index := range t.source.indexes {
 		a, ok := t.through(index, restrictions)
 		if !ok {
 			continue
 		}
-		rank := 2 * a.reach
-		if a.ordered && a.reach > pointReach {
-			rank -= map[bool]int{false: 1, true: 3}[t.asked.limited] // Under a LIMIT, order is worth more than a range.
+		reach := a.reach
+		if a.ordered && t.asked.limited && reach > pointReach {
+			reach-- // Under a LIMIT, order is worth as much as a range.
 		}
-		if a.reach < enumeratedReach && slices.Contains(t.source.preferred, index) {
-			rank -= 2 * scanReach
-		}
-		if !found || rank < bestRank {
-			best, bestRank, found = a, rank, true
+		hinted := a.reach < enumeratedReach && slices.Contains(t.source.preferred, index)
+		if key := []int{rank(!hinted), reach, rank(!a.ordered)}; !found || slices.Compare(key, bestKey) < 0 {
+			best, bestKey, found = a, key, true
 		}
 	}
 	return best, found
@@ -312,14 +314,23 @@ func (t *tableReader) follows(n *Read, from int, order []ordering) bool {
 	return len(order) == 0
 }
 
-// compared lists the table's columns that are compared for equality.
-func (t *tableReader) compared() (names []string) {
-	for i := range t.source.fields {
-		if test := t.testOf(t.keyOf([]schema.KeyPart{{Column: i}}), t.facts.restrictions); test != nil && test.valued != 0 {
-			names = append(names, t.source.fields[i].name)
+// explainScan notes which of the table's columns are compared for equality, and
+// which of those in a way that no index could serve.
+func (t *tableReader) explainScan(scan *Read) {
+	anyOrder := *t
+	anyOrder.usable = func(operand *Scalar) bool { return operand.tables&t.source.bit == 0 }
+	for i, f := range t.source.fields {
+		test := anyOrder.testOf(t.keyOf([]schema.KeyPart{{Column: i}}), t.facts.restrictions)
+		isEqual := func(r *restriction) bool { return r.test == equal && r.slot == f.slot() && anyOrder.usable(r.operand) }
+		switch indexed := t.source.table.KeyLedBy([]int{i}) != nil; {
+		case test != nil && test.valued != 0:
+			if !indexed {
+				scan.compared = append(scan.compared, f.name)
+			}
+		case indexed && slices.ContainsFunc(t.facts.restrictions, isEqual):
+			scan.mismatched = f.name
 		}
 	}
-	return names
 }
 
 // Either yields the rows that any of several reads of one table does, once each.

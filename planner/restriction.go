@@ -122,6 +122,8 @@ func (s *scope) restrictionsOf(e sqlparser.Expr) (found []*restriction, exact bo
 		return s.restrictEach(allOf, sqlparser.SplitAndExpression(nil, e))
 	case *sqlparser.OrExpr:
 		return s.restrictEach(anyOf, appendDisjuncts(nil, e))
+	case *sqlparser.ExistsExpr:
+		return s.restrictToMatches(e), false
 	case *sqlparser.ColName:
 		return s.term(e, notNull, nil), false
 	case *sqlparser.IsExpr:
@@ -227,24 +229,6 @@ func rowComparison(left sqlparser.ValTuple, op sqlparser.ComparisonExprOperator,
 		op = sqlparser.GreaterThanOp
 	}
 	return &sqlparser.OrExpr{Left: comparison(left[0], op, right[0]), Right: tie}
-}
-
-func (s *scope) restrictToSet(e *sqlparser.ComparisonExpr) (found []*restriction) {
-	bound := s.subqueries[e]
-	if bound == nil {
-		return nil
-	}
-	sub := bound.Expr.(subqueryValue).subquery
-	if sub.Negated || sub.Operator != sqlparser.EqualOp {
-		return nil
-	}
-	for i, subject := range fieldsOf(e.Left) {
-		if f := s.ownColumn(subject); f != nil {
-			members := &Scalar{Expr: expr.Column(i, sub.types[i]), syntax: e.Right, uses: sub.uses}
-			found = append(found, &restriction{test: inSet, slot: f.slot(), operand: members, set: sub})
-		}
-	}
-	return found
 }
 
 func (s *scope) ownColumn(e sqlparser.Expr) *field {

@@ -86,6 +86,8 @@ type Scalar struct {
 	syntax sqlparser.Expr
 	// column is set if the expression is just a column of its own block.
 	column *field
+	// lastResort marks an operand that costs a read of its own, and serves only to spare a scan.
+	lastResort bool
 	uses
 }
 

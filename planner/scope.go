@@ -125,6 +125,8 @@ type scope struct {
 	uses    uses
 	// conjunct is the condition being bound, whose NULL counts as false.
 	conjunct sqlparser.Expr
+	// whole is the expression being bound.
+	whole sqlparser.Expr
 	// supply, if set, is offered each node first.
 	supply func(sqlparser.Expr) (expr.Expr, error)
 }
@@ -314,6 +316,7 @@ func (s *scope) itemValue(i *item) (*Scalar, error) {
 // bind compiles an expression.
 func (s *scope) bind(e sqlparser.Expr) (*Scalar, error) {
 	own := s.fork()
+	own.whole = e
 	compiled, err := expr.Compile(e, s.compileOptions(own.resolve))
 	if err != nil {
 		return nil, err
@@ -326,6 +329,11 @@ func (s *scope) bind(e sqlparser.Expr) (*Scalar, error) {
 		}
 	}
 	return scalar, nil
+}
+
+func (s *scope) isWhole(e sqlparser.Expr) bool {
+	_, isRow := e.(sqlparser.ValTuple) // A slice, which == cannot compare.
+	return !isRow && e == s.whole
 }
 
 func (s *scope) noteVolatility(e sqlparser.Expr) {

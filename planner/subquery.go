@@ -39,6 +39,8 @@ type Subquery struct {
 
 	types []value.Type
 	uses  uses
+	// query is what Root was planned from.
+	query query
 }
 
 // Describe implements Node.
@@ -145,7 +147,7 @@ func (s *scope) planSubquery(e *sqlparser.Subquery, kind SubqueryKind, sought []
 	if err != nil {
 		return nil, err
 	}
-	sub := &Subquery{Kind: kind, Frame: in.link.frame, uses: in.link.uses}
+	sub := &Subquery{Kind: kind, Frame: in.link.frame, uses: in.link.uses, query: q}
 	sub.types = mapped(q.columns(), func(c Column) value.Type { return c.Type })
 	best := q.plan(request{repeated: len(sub.uses.refs) > 0 || sub.uses.volatile, limited: kind == Exists})
 	if best.scans > 0 && len(sought) == len(sub.types) && !sub.uses.volatile {

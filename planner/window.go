@@ -141,7 +141,7 @@ func (s *scope) windowFunction(e sqlparser.WindowFunc) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	inner.clause.aliases = true
+	inner.clause.aliases = false
 	window, err := inner.windowOf(spec)
 	if err == nil {
 		err = inner.bindFrame(call, spec, name)
@@ -298,6 +298,8 @@ func (s *scope) bindFrame(call *WindowCall, spec sqlparser.WindowSpecification, 
 		end = &sqlparser.FramePoint{Type: sqlparser.CurrentRowType}
 	}
 	switch {
+	case frame.End == nil && (start.Type == sqlparser.UnboundedFollowingType || start.Type == sqlparser.ExprFollowingType):
+		return sqlerr.Syntax.New("You have an error in your SQL syntax: a frame that starts with FOLLOWING needs BETWEEN")
 	case start.Type == sqlparser.UnboundedFollowingType:
 		return errFrameStart.New("Window '%s': frame start cannot be UNBOUNDED FOLLOWING.", name)
 	case end.Type == sqlparser.UnboundedPrecedingType:

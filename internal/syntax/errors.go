@@ -44,7 +44,6 @@ var unknownClauses = []feature{
 	{"intersect", "INTERSECT"},
 	{"except", "EXCEPT"},
 	{"sounds like", "SOUNDS LIKE"},
-	{"grouping (", "GROUPING"},
 	{"for update|share of", "FOR UPDATE OF"},
 	{"and chain", "AND CHAIN"},
 	{"commit|rollback release", "COMMIT RELEASE"},

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,8 @@ type respeller struct {
 	named   map[string]int
 	selects selectLists
 	depth   int
+	// ahead has the spellings of later symbols that an earlier token decided.
+	ahead map[int]string
 	// defining is set in a CREATE or ALTER, until a SELECT begins.
 	defining bool
 }
@@ -27,7 +30,7 @@ func respell(sql string, ts tokens) *respeller {
 	if defining {
 		ts = hoistChecks(ts)
 	}
-	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), defining: defining}
+	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), ahead: map[int]string{}, defining: defining}
 	r.out.Grow(len(sql) + len(ts))
 	for len(r.ends) < len(ts) {
 		spelling, used := r.spell(len(r.ends))
@@ -86,6 +89,10 @@ func (r *respeller) spellSymbol(i int) string {
 	switch t := r.tokens[i]; t.text {
 	case "(":
 		r.depth++
+		if closing, ok := r.tokens.limitedTwice(i); ok {
+			r.ahead[closing] = ") as `limited`"
+			return "select * from ("
+		}
 	case ")":
 		r.depth--
 	case ":=":
@@ -93,7 +100,7 @@ func (r *respeller) spellSymbol(i int) string {
 			return "="
 		}
 	}
-	return r.tokens[i].text
+	return cmp.Or(r.ahead[i], r.tokens[i].text)
 }
 
 // assigned reports whether the token at i is what an item of a SET list assigns to.
@@ -120,6 +127,9 @@ func (r *respeller) spellWord(i int) (spelling string, used int) {
 	if lower == "select" || lower == "do" && i == 0 {
 		r.defining = false
 		return "select " + r.selects.add(ts[i+1:]), 1
+	}
+	if lower == "window" {
+		r.noteWindows(i)
 	}
 	for _, s := range synonyms[lower] {
 		if used := ts.match(i, s.phrase); used > 0 && (s.where == nil || s.where(ts, i)) {

@@ -1,0 +1,27 @@
+package syntax
+
+// noteWindows finds the commas of the WINDOW clause at i, after each of which
+// the parser wants the keyword again.
+func (r *respeller) noteWindows(i int) {
+	ts := r.tokens
+	for ts.at(i+1).isName() && ts.match(i+2, "as (") > 0 {
+		if i = ts.closing(i+3) + 1; !ts.at(i).is(",") {
+			return
+		}
+		r.ahead[i] = ", window"
+	}
+}
+
+// limitedTwice reports whether the parenthesis at i opens a query with a LIMIT,
+// to which a second ORDER BY or LIMIT applies. The parser would keep only the
+// outer clauses. It returns the position of the closing parenthesis.
+func (ts tokens) limitedTwice(i int) (closing int, ok bool) {
+	beginsQuery := i == 0 || ts[i-1].is("(", ")", "as", "explain", "analyze") && !ts.at(i-2).is("group_concat") ||
+		ts[0].is("insert", "replace") && ts.at(i-2).is("into", ".")
+	if !beginsQuery || !ts.at(i+1).is("select", "with") {
+		return 0, false
+	}
+	closing = ts.closing(i)
+	hasLimit := ts.at(closing-2).is("limit") || ts.at(closing-4).is("limit") && ts.at(closing-2).is(",", "offset")
+	return closing, hasLimit && ts.at(closing+1).is("order", "limit")
+}
