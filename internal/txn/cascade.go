@@ -7,6 +7,7 @@ import (
 
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/value"
 )
 
@@ -220,6 +221,10 @@ func (w *Writer) children(fk *schema.ForeignKey, count *slot) ([]*slot, error) {
 		n, err := w.gathered(count)
 		if err != nil {
 			return nil, err
+		}
+		if w.tx.explicit && n > store.MaxTransactionItems {
+			return nil, sqlerr.TooLarge.New("Transaction needs over %d items: foreign key '%s' cascades to %d rows of '%s'; the statement was undone",
+				store.MaxTransactionItems, fk.Name, n, fk.Child.Name)
 		}
 		seen := map[*slot]bool{}
 		children := slices.DeleteFunc(slices.Clone(count.children), func(s *slot) bool {

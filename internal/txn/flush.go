@@ -19,6 +19,9 @@ func (w *Writer) flush() error {
 	if err != nil {
 		return err
 	}
+	if len(parts) > 1 && w.unvalidated {
+		return errLookFirst
+	}
 	f := flusher{Writer: w, parts: parts, written: make([]bool, len(parts)), refusals: make([]*refusal, len(parts))}
 	err = f.send()
 	f.account()
@@ -170,6 +173,12 @@ func (f *flusher) refused() error {
 		}
 	}
 	if !f.progress.begun {
+		// The other rows were found unchanged, and need not be read again.
+		for _, s := range f.tx.slots {
+			if s.kind == rowItem && s.changes > 0 && s.stored.exists() {
+				f.tx.learn(s, s.stored.item)
+			}
+		}
 		return all
 	}
 	// What was learned before may have been written over since.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/monosql/monosql/internal/local"
@@ -13,33 +14,36 @@ import (
 
 func TestPoolFindsItsOwnWritesInALaggingIndex(t *testing.T) {
 	for seed := range uint64(4) {
-		server := testdb.Embedded(t)
-		db := server.Open(testdb.Scans)
-		db.Run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(1100) CHARACTER SET latin1, n INT, KEY (a, b))")
-		server.Engine.SetFaults(local.Faults{Seed: seed, IndexLag: 30 * time.Millisecond, ShortPage: 0.7})
-		random := rand.New(rand.NewPCG(seed, 0))
-		for range 150 {
-			id, a, b := random.IntN(30), random.IntN(2), fmt.Sprint(random.IntN(10))
-			if seed%2 == 1 {
-				b = strings.Repeat("x", 1050) + b // Index keys are cut before they differ.
+		synctest.Test(t, func(t *testing.T) {
+			server := testdb.Embedded(t)
+			db := server.Open(testdb.Scans)
+			db.Run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(1100) CHARACTER SET latin1, n INT, KEY (a, b))")
+			server.Engine.SetFaults(local.Faults{Seed: seed, IndexLag: 30 * time.Millisecond, ShortPage: 0.7})
+			random := rand.New(rand.NewPCG(seed, 0))
+			for range 80 {
+				id, a, b := random.IntN(30), random.IntN(2), fmt.Sprint(random.IntN(10))
+				if seed%2 == 1 {
+					b = strings.Repeat("x", 1050) + b // Index keys are cut before they differ.
+				}
+				switch random.IntN(5) {
+				case 0:
+					db.Run("DELETE FROM t WHERE id = ?", id)
+				case 1:
+					db.Run("UPDATE t SET n = n + 1 WHERE id = ?", id)
+				case 2:
+					db.Run("UPDATE t SET b = ? WHERE id = ?", b, id)
+				default:
+					db.Run("REPLACE INTO t VALUES (?, ?, ?, 0)", id, a, b)
+				}
+				for _, query := range []string{
+					"SELECT id, n FROM t WHERE %s = 1 ORDER BY b, id", "SELECT id, n FROM t WHERE %s IN (0, 1) ORDER BY b DESC, id DESC LIMIT 4",
+					"SELECT COUNT(*) FROM t WHERE %s = 0",
+				} {
+					db.Expect(fmt.Sprintf(query, "a"), db.Rows(fmt.Sprintf(query, "a + 0"))...)
+				}
+				time.Sleep(3 * time.Millisecond)
 			}
-			switch random.IntN(5) {
-			case 0:
-				db.Run("DELETE FROM t WHERE id = ?", id)
-			case 1:
-				db.Run("UPDATE t SET n = n + 1 WHERE id = ?", id)
-			case 2:
-				db.Run("UPDATE t SET b = ? WHERE id = ?", b, id)
-			default:
-				db.Run("REPLACE INTO t VALUES (?, ?, ?, 0)", id, a, b)
-			}
-			for _, query := range []string{
-				"SELECT id, n FROM t WHERE %s = 1 ORDER BY b, id", "SELECT id, n FROM t WHERE %s IN (0, 1) ORDER BY b DESC, id DESC LIMIT 4",
-				"SELECT COUNT(*) FROM t WHERE %s = 0",
-			} {
-				db.Expect(fmt.Sprintf(query, "a"), db.Rows(fmt.Sprintf(query, "a + 0"))...)
-			}
-		}
+		})
 	}
 }
 

@@ -27,8 +27,8 @@ type query struct {
 	early []found
 	// recent holds the pool's latest writes in the range, until their page comes.
 	recent []*recentRow
-	// reread holds the ids of the rows that were not where the index had them.
-	reread map[string]bool
+	// met holds the ids of the rows that the index may list again, at another place.
+	met map[string]bool
 }
 
 func (r *reading) query(ctx context.Context, span int) source {
@@ -128,25 +128,30 @@ func (q *query) isDue(item, last attr.Item) bool {
 // adds the pool's own rows that the page lacks. It reports whether the order may have changed.
 func (q *query) freshen(ctx context.Context, entries []attr.Item, last attr.Item) (items []attr.Item, moved bool, err error) {
 	distrusted := q.distrustsIndex || q.Index.KeysOnly
-	if !distrusted && len(q.reread) == 0 && !q.manager.recent.any(q.table.Physical) {
+	if !distrusted && len(q.met) == 0 && !q.manager.recent.any(q.table.Physical) {
 		return entries, false, nil
 	}
 	var doubted []attr.Item
 	listed := make(map[string]bool, len(entries))
 	for _, entry := range entries {
 		id := idOf(q.table.at(entry))
-		switch listed[id] = true; {
-		case q.reread[id]:
-		case distrusted || q.manager.recent.contradicts(id, versionOf(entry)):
+		if listed[id] = true; q.met[id] {
+			continue
+		}
+		ours, current := q.manager.recent.judge(id, versionOf(entry))
+		if distrusted || ours && !current {
 			doubted = append(doubted, entry)
-		default:
+		} else {
 			items = append(items, entry)
+		}
+		if ours || q.isCut(entry) {
+			q.meet(id)
 		}
 	}
 	indexed := len(doubted)
 	q.recent = slices.DeleteFunc(q.recent, func(row *recentRow) bool {
 		due := q.isDue(row.keys, last)
-		if due && !listed[row.id] && !q.reread[row.id] && !q.hides(row.keys) {
+		if due && !listed[row.id] && !q.met[row.id] && !q.hides(row.keys) {
 			doubted = append(doubted, row.keys)
 		}
 		return due || listed[row.id]
@@ -186,9 +191,13 @@ func (q *query) fetchRows(ctx context.Context, entries []attr.Item) ([]attr.Item
 // settle makes sure that a row found out of place is not met again. It reports
 // false if the row's place was on an earlier page.
 func (q *query) settle(row attr.Item) bool {
-	if q.reread == nil {
-		q.reread = map[string]bool{}
-	}
-	q.reread[idOf(q.table.at(row))] = true
+	q.meet(idOf(q.table.at(row)))
 	return q.request.After == nil || !q.isDue(row, q.request.After)
+}
+
+func (q *query) meet(id string) {
+	if q.met == nil {
+		q.met = map[string]bool{}
+	}
+	q.met[id] = true
 }

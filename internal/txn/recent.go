@@ -120,12 +120,12 @@ func (w *recentWrites) any(table string) bool {
 	return w.tables[table] > 0
 }
 
-// contradicts reports whether an index's entry is not the row as we last wrote it.
-func (w *recentWrites) contradicts(id string, version []byte) bool {
+// judge reports whether we have just written a row, and whether an index's entry shows that write.
+func (w *recentWrites) judge(id string, version []byte) (ours, current bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	row := w.rows[id]
-	return row != nil && (row.version == nil || !bytes.Equal(row.version, version))
+	return row != nil, row != nil && row.version != nil && bytes.Equal(row.version, version)
 }
 
 // within returns the rows that were last written into a range of an index.

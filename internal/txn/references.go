@@ -133,7 +133,9 @@ func (w *Writer) refer(fk *schema.ForeignKey, count *slot, child value.Row) erro
 	if parent == nil {
 		return noParent(fk)
 	}
-	if parent.current != nil || !w.assumes(parent) {
+	if parent.current == nil && w.assumes(parent) {
+		w.unvalidated = true
+	} else {
 		current, err := w.know(parent, nil)
 		if err != nil {
 			return err
@@ -153,7 +155,7 @@ func (w *Writer) total(count *slot) (int64, error) {
 		return c.base + c.added, nil
 	}
 	if count.stored == nil && w.assumes(count) {
-		count.stored = absent
+		count.stored, w.unvalidated = absent, true
 	}
 	if err := w.load([]*slot{count}); err != nil {
 		return 0, err

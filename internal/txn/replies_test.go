@@ -22,7 +22,7 @@ func TestLostRepliesFailNoWrite(t *testing.T) {
 		for i := range rounds {
 			for _, statement := range []string{
 				"INSERT INTO plain VALUES (?, 1)", "UPDATE plain SET n = n + 1 WHERE id = ?", "UPDATE plain SET n = n * 3 WHERE id = ?",
-				"INSERT INTO plain VALUES (?, 0) ON DUPLICATE KEY UPDATE n = n + 1", "INSERT /*+ SET_VAR(monosql_upsert_semantic=on) */ INTO plain VALUES (-1, ?)",
+				"INSERT INTO plain VALUES (?, 0), (-1, 0) ON DUPLICATE KEY UPDATE n = n + 1", "INSERT /*+ SET_VAR(monosql_upsert_semantic=on) */ INTO plain VALUES (-1, ?)",
 				"INSERT INTO owner (code) VALUES (?)", "INSERT INTO owned SELECT code, code FROM owner WHERE code = ?", "DELETE FROM owner WHERE code = ?",
 			} {
 				if conn.Run(statement, i) == 0 {

@@ -27,10 +27,12 @@ type Writer struct {
 	cascade cascade
 	// subject is the row that the current step was asked to change.
 	subject *slot
-	memory  int64
+	// unvalidated is set once a constraint has been assumed to hold.
+	unvalidated bool
+	memory      int64
 }
 
-// errLookFirst abandons an attempt whose assumptions would contradict each other.
+// errLookFirst abandons an attempt whose assumptions the commit could not verify at once.
 var errLookFirst = errors.New("txn: the statement must read before it writes")
 
 // know returns what an item now holds. If the statement may assume, and guess is
@@ -42,6 +44,7 @@ func (w *Writer) know(s *slot, guess *image) (*image, error) {
 		return nil, errLookFirst
 	case w.assumes(s) && guess != nil:
 		s.stored, s.current = guess, guess
+		w.unvalidated = w.unvalidated || !s.table.plain()
 	default:
 		if err := w.load([]*slot{s}); err != nil {
 			return nil, err
