@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,11 +14,18 @@ import (
 // Judge compares a subject's answers with MySQL's.
 type Judge struct {
 	// Open returns an empty database of the subject.
-	Open func(context.Context) (*casetest.Scratch, error)
+	Open func(context.Context) (Subject, error)
 	// Ask sends a statement to the subject.
 	Ask casetest.Asker
 	// Effort bounds how many times a script is replayed to shorten a difference.
 	Effort int
+}
+
+// Subject is a connection to the database under test.
+type Subject struct {
+	Conn *sql.Conn
+	// Close frees the database. Its error is a fault of the subject.
+	Close func() error
 }
 
 // Tally counts statements by their outcome. Each is counted once.
@@ -116,8 +124,9 @@ func (t *Tally) count(o outcome) {
 
 // pair is a database on each side, with the same contents.
 type pair struct {
-	mysql, subject *casetest.Scratch
-	ask            casetest.Asker
+	mysql   *casetest.Scratch
+	subject Subject
+	ask     casetest.Asker
 }
 
 func (j Judge) open(ctx context.Context) (pair, error) {
@@ -146,23 +155,10 @@ func (p pair) send(ctx context.Context, s Statement) outcome {
 	case o.got.Equal(o.want):
 	case slices.Contains(s.Rivals, o.got.Number()) && slices.Contains(s.Rivals, o.want.Number()):
 		o.verdict = rival
-	case s.Query && o.got.Equal(p.askPlainly(ctx, s.SQL)):
+	case s.Query && p.anotherPlanGives(ctx, s.SQL, o.got):
 		o.verdict = unstable
 	default:
 		o.verdict = different
 	}
 	return o
-}
-
-// plainPlans makes MySQL run a query much as it is written. Its rewrites have
-// faults of their own, which show as an answer that changes with this setting.
-const plainPlans = "SET optimizer_switch = 'semijoin=off,materialization=off,derived_merge=off,derived_condition_pushdown=off," +
-	"index_merge=off,index_condition_pushdown=off,skip_scan=off,block_nested_loop=off,use_index_extensions=off'"
-
-func (p pair) askPlainly(ctx context.Context, query string) casetest.Answer {
-	if answer := casetest.Ask(ctx, p.mysql.Conn, plainPlans); answer.Err != nil {
-		return answer
-	}
-	defer casetest.Ask(ctx, p.mysql.Conn, "SET optimizer_switch = DEFAULT")
-	return casetest.Ask(ctx, p.mysql.Conn, query)
 }

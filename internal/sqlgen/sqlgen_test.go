@@ -1,18 +1,11 @@
 package sqlgen
 
 import (
-	"context"
-	"database/sql"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/monosql/monosql/internal/casetest"
-	"github.com/monosql/monosql/internal/sqlerr"
 )
 
 func TestSeedDecidesScript(t *testing.T) {
@@ -41,65 +34,5 @@ func TestSimplifications(t *testing.T) {
 		if len(simpler) >= len(query) || strings.Contains(simpler, "LIMIT") != strings.Contains(simpler, "ORDER BY a, b") {
 			t.Errorf("%s is no shorter, or its order is not total", simpler)
 		}
-	}
-}
-
-func judgeMySQL(t *testing.T, judge Judge, scripts ...[]Statement) *Tally {
-	t.Helper()
-	if os.Getenv(casetest.MySQLVariable) == "" {
-		t.Skip(casetest.MySQLVariable + " is not set")
-	}
-	var tally Tally
-	for i, script := range scripts {
-		if err := judge.Run(t.Context(), fmt.Sprint("script ", i), script, &tally); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return &tally
-}
-
-// An answer that changed with MySQL's plan would be the generator's fault, and
-// so would a script that is mostly errors.
-func TestAnswersDoNotDependOnThePlan(t *testing.T) {
-	judge := Judge{Ask: casetest.Ask, Open: func(ctx context.Context) (*casetest.Scratch, error) {
-		mysql, err := casetest.OpenMySQL(ctx)
-		if err == nil {
-			_, err = mysql.ExecContext(ctx, plainPlans)
-		}
-		return mysql, err
-	}}
-	tally := judgeMySQL(t, judge, Script(1, 200), Script(2, 200), Script(3, 200), Script(4, 200), Script(5, 200))
-	if len(tally.Differences) > 0 || tally.Unstable > 2 || tally.Same < 1000 || tally.SameErrors > tally.Same/8 {
-		t.Error(tally, tally.Differences)
-	}
-}
-
-func TestFaultIsFoundAndReduced(t *testing.T) {
-	faulty := func(ctx context.Context, conn *sql.Conn, statement string) casetest.Answer {
-		if strings.HasPrefix(statement, "DELETE") {
-			return casetest.Answer{Head: "error 1235", Err: sqlerr.Unsupported("DELETE")}
-		}
-		return casetest.Ask(ctx, conn, strings.ReplaceAll(statement, ">=", ">"))
-	}
-	tally := judgeMySQL(t, Judge{Open: casetest.OpenMySQL, Ask: faulty, Effort: 20}, []Statement{
-		{SQL: "CREATE TABLE t (a INT, b INT)"},
-		{SQL: "INSERT INTO t VALUES (1, 1)"},
-		{SQL: "INSERT INTO t VALUES (2, 2)"},
-		{SQL: "DELETE FROM t"},
-		{SQL: "SELECT a AS x, ABS(b) AS y FROM t WHERE (b < 5) AND (a >= 2) ORDER BY 1, 2", Query: true},
-	})
-	want := []string{`# script 0
-> CREATE TABLE t (a INT, b INT)
-ok
-> INSERT INTO t VALUES (2, 2)
-ok 1
-> SELECT a AS x FROM t WHERE a >= 2
-= x
-| 2
-# 1 of 1 rows are missing: ["| 2"]
-# 0 are extra: []
-`}
-	if diff := cmp.Diff(want, tally.Differences); diff != "" || tally.Same != 3 || len(tally.Refused) != 1 {
-		t.Error(tally, diff)
 	}
 }

@@ -1,0 +1,35 @@
+package sqlgen
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/monosql/monosql/internal/casetest"
+)
+
+// plainPlans makes MySQL run a query much as it is written.
+const plainPlans = "SET optimizer_switch = 'semijoin=off,materialization=off,derived_merge=off,derived_condition_pushdown=off," +
+	"index_merge=off,index_condition_pushdown=off,skip_scan=off,block_nested_loop=off,use_index_extensions=off'"
+
+// planSettings each add to those before them. None may change an answer.
+var planSettings = []string{"DO 0", plainPlans, "SET sql_buffer_result = ON"}
+
+const usualPlans = "SET optimizer_switch = DEFAULT, sql_buffer_result = DEFAULT"
+
+// tableReference matches a generated table's name and alias in a FROM clause.
+var tableReference = regexp.MustCompile(`(FROM|JOIN) \(?t\d+( a\d+)?`)
+
+// anotherPlanGives reports whether MySQL itself gives an answer to a query once
+// it is denied its indexes or its rewrites, or made to use a temporary table.
+// These have faults of their own, such as finding 0 in an index when looking for 0.01.
+func (p pair) anotherPlanGives(ctx context.Context, query string, answer casetest.Answer) bool {
+	defer casetest.Ask(ctx, p.mysql.Conn, usualPlans)
+	unindexed := tableReference.ReplaceAllString(query, "$0 USE INDEX ()")
+	for _, setting := range planSettings {
+		casetest.Ask(ctx, p.mysql.Conn, setting)
+		if answer.Equal(casetest.Ask(ctx, p.mysql.Conn, unindexed)) || answer.Equal(casetest.Ask(ctx, p.mysql.Conn, query)) {
+			return true
+		}
+	}
+	return false
+}
