@@ -1,18 +1,57 @@
 package monosql_test
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/casetest"
+	"github.com/monosql/monosql/internal/local"
+	"github.com/monosql/monosql/internal/local/flaky"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
+var faultSeed = flag.Uint64("faultseed", 1, "the seed of the faults in TestCasesUnderFaults")
+
 // TestCases runs every case file twice: as written, and with its literals bound as arguments.
 func TestCases(t *testing.T) {
+	eachCase(t, func(t *testing.T, file *casetest.File) {
+		for name, ask := range map[string]casetest.Asker{"text": casetest.Ask, "bound": casetest.AskBound} {
+			t.Run(name, func(t *testing.T) { runCase(t, openForCase(t, testdb.New(t), file), file, ask) })
+		}
+	})
+}
+
+// TestCasesUnderFaults wants the same answers from a DynamoDB that does all that
+// its documentation allows, behind a network that loses and delays calls.
+func TestCasesUnderFaults(t *testing.T) {
+	service := local.Faults{
+		Seed: *faultSeed, ReadLag: 20 * time.Millisecond, IndexLag: 20 * time.Millisecond,
+		BuildTime: 5 * time.Millisecond, TransactionTime: time.Millisecond,
+		Throttle: 0.1, Conflict: 0.1, Unprocessed: 0.3, ShortPage: 0.5,
+	}
+	network := flaky.Faults{
+		Seed: *faultSeed, LostRequest: 0.04, LostReply: 0.04, Late: 0.04, LateBy: 20 * time.Millisecond,
+		// The loss of one of these may rightly end in ErrUnknownOutcome.
+		Only: func(operation string) bool {
+			return !slices.Contains([]string{"PutItem", "UpdateItem", "DeleteItem"}, operation)
+		},
+	}
+	eachCase(t, func(t *testing.T, file *casetest.File) {
+		db := openForCase(t, testdb.Embedded(t), file)
+		db.Server.Engine.SetFaults(service)
+		db.Network.SetFaults(network)
+		runCase(t, db, file, casetest.Ask)
+	})
+}
+
+// eachCase runs a parallel subtest, named as in core/keys, for each case file.
+func eachCase(t *testing.T, test func(*testing.T, *casetest.File)) {
 	const dir = "testdata/cases/"
 	paths, err := filepath.Glob(dir + "*/*.case")
 	if err != nil || len(paths) == 0 {
@@ -27,15 +66,15 @@ func TestCases(t *testing.T) {
 			t.Logf("%s runs only with %s", path, casetest.DataVariable)
 			continue
 		}
-		name := strings.TrimSuffix(filepath.ToSlash(path)[len(dir):], ".case")
-		t.Run(name+"/text", func(t *testing.T) { runCase(t, file, casetest.Ask) })
-		t.Run(name+"/bound", func(t *testing.T) { runCase(t, file, casetest.AskBound) })
+		t.Run(strings.TrimSuffix(filepath.ToSlash(path)[len(dir):], ".case"), func(t *testing.T) {
+			t.Parallel()
+			test(t, file)
+		})
 	}
 }
 
-func runCase(t *testing.T, file *casetest.File, ask casetest.Asker) {
-	t.Parallel()
-	server := testdb.New(t)
+// openForCase returns a pool on the database that a file expects.
+func openForCase(t *testing.T, server *testdb.Server, file *casetest.File) *testdb.DB {
 	if strings.Contains(strings.ToLower(file.String()), "foreign_key_checks") {
 		server.Tolerated = []monosql.Fault{monosql.Orphan}
 	}
@@ -46,8 +85,11 @@ func runCase(t *testing.T, file *casetest.File, ask casetest.Asker) {
 		}
 		server.Open("multiStatements=true").Run(strings.ReplaceAll(script, "`Chinook`", server.Database))
 	}
-	conn := server.Open(testdb.Scans, "parseTime=false").Connection()
-	if err := file.Run(t.Context(), conn.Conn, ask); err != nil {
+	return server.Open(testdb.Scans, "parseTime=false")
+}
+
+func runCase(t *testing.T, db *testdb.DB, file *casetest.File, ask casetest.Asker) {
+	if err := file.Run(t.Context(), db.Connection().Conn, ask); err != nil {
 		t.Error(err)
 	}
 }
