@@ -52,7 +52,7 @@ func (c *conn) query(ctx context.Context, text session.Text, args []driver.Named
 	if err != nil {
 		return nil, err
 	}
-	r := &rows{ctx: ctx, config: &c.connector.config, script: script, prepared: text.Parsed != nil || len(args) > 0}
+	r := &rows{ctx: ctx, config: &c.connector.config, script: script}
 	if err := r.advance(); err != nil {
 		return nil, err
 	}

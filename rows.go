@@ -21,8 +21,6 @@ type rows struct {
 	config *Config
 	script session.Script
 	result *session.Result
-	// prepared is set where go-sql-driver/mysql would use the binary protocol.
-	prepared bool
 }
 
 var _ driver.RowsNextResultSet = (*rows)(nil)
@@ -90,7 +88,7 @@ func (r *rows) goValue(v sqltypes.Value) (driver.Value, error) {
 	case kind == sqltypes.Null:
 		return nil, nil
 	case kind == sqltypes.Uint64:
-		return r.unsigned(v)
+		return unsigned(v)
 	case sqltypes.IsIntegral(kind):
 		return v.ToInt64()
 	case kind == sqltypes.Float32:
@@ -108,15 +106,13 @@ func (r *rows) goValue(v sqltypes.Value) (driver.Value, error) {
 	return v.Raw(), nil
 }
 
-func (r *rows) unsigned(v sqltypes.Value) (driver.Value, error) {
-	switch n, err := v.ToUint64(); {
-	case !r.prepared:
-		return n, err
-	case n > math.MaxInt64:
+// unsigned returns the digits of a number that int64 cannot hold.
+func unsigned(v sqltypes.Value) (driver.Value, error) {
+	n, err := v.ToUint64()
+	if n > math.MaxInt64 {
 		return v.Raw(), err
-	default:
-		return int64(n), err
 	}
+	return int64(n), err
 }
 
 // goTime reads a date or a time as a clock in loc shows it. The zero date is the zero time.

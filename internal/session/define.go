@@ -17,11 +17,11 @@ var noteTableExists = sqlerr.Code{Number: 1050, State: "42S01"}
 // define runs DDL, which first commits any open transaction.
 func (st *statement) define(parsed *syntax.Statement) (err error) {
 	s := st.session
-	if s.tx != nil && s.readOnly || s.tx == nil && s.takeCharacteristics().readOnly {
-		return errReadOnly()
-	}
 	if err := st.commit(); err != nil {
 		return err
+	}
+	if s.next = nil; s.settings.readOnly {
+		return errReadOnly()
 	}
 	in := st.ddlContext()
 	switch ast := parsed.AST.(type) {

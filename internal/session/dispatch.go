@@ -21,6 +21,9 @@ func isPlanned(ast sqlparser.Statement) bool {
 }
 
 func (st *statement) dispatch(parsed *syntax.Statement) error {
+	if parsed.Diagnostic {
+		st.session.diagnostics.keep()
+	}
 	if parsed.Do {
 		return st.do(parsed)
 	}
@@ -81,11 +84,6 @@ func (st *statement) use(database string) error {
 
 // show runs SHOW and DESCRIBE as queries on information_schema.
 func (st *statement) show(parsed *syntax.Statement) error {
-	if show, ok := parsed.AST.(*sqlparser.Show); ok {
-		if basic, ok := show.Internal.(*sqlparser.ShowBasic); ok && basic.Command == sqlparser.Warnings {
-			st.session.diagnostics.keep()
-		}
-	}
 	query, err := infoschema.Rewrite(st.ctx, parsed, st.session.database, source{st})
 	if err != nil {
 		return err

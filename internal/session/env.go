@@ -21,7 +21,7 @@ func (st *statement) RowCount() int64      { return st.session.rowCount }
 func (st *statement) LastInsertID() uint64 { return st.session.lastInsertID }
 
 func (st *statement) SetLastInsertID(id uint64) {
-	st.session.lastInsertID, st.result.InsertID = id, id
+	st.session.lastInsertID, st.chosenID = id, id
 }
 
 func (st *statement) SystemVariable(name string, global bool) (sqltypes.Value, error) {

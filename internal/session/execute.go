@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -76,14 +77,9 @@ func (st *statement) write(parsed *syntax.Statement, plan *planner.Plan, tx *txn
 	if err != nil {
 		return err
 	}
-	r := &st.result
-	r.Affected, r.AffectedUnknown = outcome.Affected, outcome.AffectedUnknown
+	st.result.Outcome = Outcome{outcome.Affected, outcome.AffectedUnknown, cmp.Or(st.chosenID, outcome.InsertID)}
 	if outcome.Generated {
-		st.session.lastInsertID = outcome.InsertID
-	}
-	// LAST_INSERT_ID(x) may have set it, which only a generated id overrides.
-	if outcome.Generated || r.InsertID == 0 {
-		r.InsertID = outcome.InsertID
+		st.session.lastInsertID, st.result.InsertID = outcome.InsertID, outcome.InsertID
 	}
 	return nil
 }
@@ -152,13 +148,21 @@ func (st *statement) do(parsed *syntax.Statement) error {
 
 // withoutInto splits SELECT … INTO @a, @b into the query and the variables.
 func withoutInto(parsed *syntax.Statement) (*syntax.Statement, []*sqlparser.Variable) {
-	sel, ok := parsed.AST.(*sqlparser.Select)
-	if !ok || sel.Into == nil || sel.Into.Type != sqlparser.IntoVariables {
-		return parsed, nil
+	switch ast := parsed.AST.(type) {
+	case *sqlparser.Select:
+		if ast.Into != nil && ast.Into.Type == sqlparser.IntoVariables {
+			plain := *ast
+			plain.Into = nil
+			return withAST(parsed, &plain), ast.Into.VarList
+		}
+	case *sqlparser.Union:
+		if ast.Into != nil && ast.Into.Type == sqlparser.IntoVariables {
+			plain := *ast
+			plain.Into = nil
+			return withAST(parsed, &plain), ast.Into.VarList
+		}
 	}
-	plain := *sel
-	plain.Into = nil
-	return withAST(parsed, &plain), sel.Into.VarList
+	return parsed, nil
 }
 
 func (st *statement) selectInto(query *syntax.Statement, targets []*sqlparser.Variable) error {

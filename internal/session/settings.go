@@ -160,7 +160,8 @@ func parseBool(name string, v sqltypes.Value) (bool, error) {
 	return i%2 == 1, nil
 }
 
-// parseInteger refuses a value below least, and takes one above most as most, as MySQL does.
+// parseInteger takes the nearest value in range, as MySQL does. It refuses a
+// negative one, since zero would turn a cap off.
 func parseInteger(name string, v sqltypes.Value, least, most int64) (int64, error) {
 	if !v.IsIntegral() {
 		return 0, badType(name)
@@ -169,10 +170,10 @@ func parseInteger(name string, v sqltypes.Value, least, most int64) (int64, erro
 	if err != nil {
 		n = math.MaxInt64
 	}
-	if n < least {
+	if n < 0 {
 		return 0, badValue(name, v)
 	}
-	return min(n, most), nil
+	return min(max(n, least), most), nil
 }
 
 func boolean(field func(*settings) *bool) variable {

@@ -27,7 +27,7 @@ var unknownStatements = []feature{
 	{"xa", "XA transactions"},
 	{"handler", "HANDLER"},
 	{"help", "HELP"},
-	{"show count|extended", "this form of SHOW"},
+	{"show extended", "this form of SHOW"},
 	{"load xml|index", "LOAD"},
 	{"signal|resignal|get", "stored programs"},
 }

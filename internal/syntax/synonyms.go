@@ -53,6 +53,8 @@ var synonyms = byFirstWord([]synonym{
 	{phrase: "is not unknown", spelling: "is not null"},
 	{phrase: "table", spelling: "select * from", where: startsQuery},
 
+	{phrase: "show count ( * ) warnings", spelling: "select @@warning_count as `@@session.warning_count`"},
+	{phrase: "show count ( * ) errors", spelling: "select @@error_count as `@@session.error_count`"},
 	{phrase: "work", where: after("begin", "commit", "rollback")},
 	{phrase: "and no chain", where: in("commit", "rollback")},
 	{phrase: "no release", where: in("commit", "rollback")},

@@ -35,6 +35,8 @@ type Statement struct {
 	Hints []Hint
 	// Do marks a DO statement, whose AST is the SELECT of its expressions.
 	Do bool
+	// Diagnostic marks a statement that shows the warnings of the one before, and keeps them.
+	Diagnostic bool
 
 	labels map[*sqlparser.AliasedExpr]string
 }
@@ -63,6 +65,7 @@ func Parse(sql string) (*Statement, error) {
 		return nil, r.diagnose(err)
 	}
 	stmt.Do, stmt.NumArgs = ts[0].is("do"), len(r.args)
+	stmt.Diagnostic = ts.match(0, "show warnings|errors|count") > 0
 	stmt.HasUserVariables = slices.ContainsFunc(ts, func(t token) bool { return t.kind == variable && !strings.HasPrefix(t.text, "@@") })
 	if len(r.named) > 0 {
 		stmt.ArgNames = r.args
