@@ -109,12 +109,22 @@ func (a *alteration) filled(c *schema.Column, w *schema.Table) *schema.Column {
 	case former == nil && differsByRow(c):
 		hidden.Generated = aliased(c.Default, a.table)
 	case former == nil:
-	case len(former.Type.Members) > 0 && sqltypes.IsNumber(c.Type.Kind):
+	case convertsAsNumber(former.Type, c.Type):
 		hidden.Generated = sqlescape.EscapeID(former.Alias()) + " + 0"
+	case c.Type.Kind == sqltypes.TypeJSON && sqltypes.IsNumber(former.Type.Kind):
+		hidden.Generated = "concat(" + sqlescape.EscapeID(former.Alias()) + ")"
 	default:
 		hidden.ConvertedFrom = w.Columns[w.ColumnWithID(former.ID)]
 	}
 	return hidden
+}
+
+// convertsAsNumber reports whether ALTER TABLE takes a value for a number where an assignment would take its bytes.
+func convertsAsNumber(from, to value.Type) bool {
+	if from.Kind == sqltypes.Bit {
+		return (to.IsText() || to.IsBytes()) && !isLong(to)
+	}
+	return to.Kind == sqltypes.Bit && !sqltypes.IsNumber(from.Kind) || len(from.Members) > 0 && sqltypes.IsNumber(to.Kind)
 }
 
 // hide returns a copy of a column of t that no statement names or assigns to.

@@ -5,13 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"vitess.io/vitess/go/sqlescape"
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
-	"github.com/monosql/monosql/planner"
 )
 
 func (p *plan) createView(stmt *syntax.Statement, ast *sqlparser.CreateView) error {
@@ -112,85 +110,3 @@ func (p *plan) viewColumns(ast *sqlparser.CreateView) ([]string, error) {
 	return names, nil
 }
 
-// viewText returns a view's SELECT as it was written, but with the columns that
-// a * in its select list stands for today, so that the view outlives ADD COLUMN.
-func (p *plan) viewText(stmt *syntax.Statement, query sqlparser.TableStatement) string {
-	var words []syntax.Word
-	for word := range syntax.Words(stmt.Text) {
-		if word.Text != ";" {
-			words = append(words, word)
-		}
-	}
-	words = words[slices.IndexFunc(words, func(w syntax.Word) bool { return strings.EqualFold(w.Text, "as") })+1:]
-	stars := starExpansions(query, p.Select)
-	var text strings.Builder
-	depth := 0
-	for i, word := range words {
-		// Comments become spaces, since one that is versioned may enclose only a part.
-		if i > 0 && word.Start > words[i-1].End() {
-			text.WriteByte(' ')
-		}
-		switch {
-		case word.Text == "(":
-			depth++
-		case word.Text == ")":
-			depth--
-		case word.Text == "*" && depth == 0 && len(stars) > 0 && beginsItem(words[i-1].Text):
-			word.Text, stars = stars[0], stars[1:]
-		}
-		text.WriteString(word.Text)
-	}
-	return text.String()
-}
-
-// beginsItem reports whether a * after the word is a select item, and no multiplication.
-func beginsItem(word string) bool {
-	return slices.Contains([]string{"select", "distinct", "all", ",", "."}, strings.ToLower(word))
-}
-
-// starExpansions returns the text that replaces each * of a plain SELECT, or nil if the results do not tell.
-func starExpansions(query sqlparser.TableStatement, results []planner.Column) (expansions []string) {
-	sel, ok := query.(*sqlparser.Select)
-	if !ok {
-		return nil
-	}
-	items := sel.GetColumns()
-	for i, item := range items {
-		// Every later item gives at least one result.
-		width := len(results) - len(items[i+1:])
-		if width < 1 {
-			return nil
-		}
-		star, ok := item.(*sqlparser.StarExpr)
-		if !ok {
-			results = results[1:]
-			continue
-		}
-		table := star.TableName.Name.String()
-		if slices.ContainsFunc(items[i+1:], isStar) {
-			width = slices.IndexFunc(results, func(c planner.Column) bool { return c.Table != table })
-			if table == "" || width < 1 || !isStar(items[i+1]) {
-				return nil
-			}
-		}
-		expansions, results = append(expansions, expansion(table, results[:width])), results[width:]
-	}
-	return expansions
-}
-
-func isStar(item sqlparser.SelectExpr) bool {
-	_, ok := item.(*sqlparser.StarExpr)
-	return ok
-}
-
-// expansion lists columns in place of a *, which the name of its table may precede.
-func expansion(table string, columns []planner.Column) string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = sqlescape.EscapeID(c.Name)
-		if c.Table != "" && (i > 0 || table == "") {
-			names[i] = sqlescape.EscapeID(c.Table) + "." + names[i]
-		}
-	}
-	return strings.Join(names, ", ")
-}
