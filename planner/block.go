@@ -124,6 +124,10 @@ func (b *block) listItems(list []sqlparser.SelectExpr) error {
 			if name, ok := e.Expr.(*sqlparser.ColName); ok {
 				i.shows, _ = b.names.find(name, "")
 			}
+			// MySQL spells a view's column as the view does, and a table's as the query does.
+			if i.shows != nil && i.shows.source.isView && e.As.IsEmpty() {
+				i.name = i.shows.name
+			}
 			b.items = append(b.items, i)
 		case *sqlparser.StarExpr:
 			fields := b.names.within(e.TableName)
@@ -281,7 +285,7 @@ func (b *block) columns() []Column {
 	return mapped(b.items, func(i *item) Column {
 		c := Column{Name: i.name, Type: i.scalar.Expr.Type()}
 		if f := i.shows; f != nil && f.source.alias != "" {
-			c.Database, c.Table, c.Original = f.source.database, f.source.alias, f.name
+			c.Database, c.Table, c.Original, c.Stored = f.source.database, f.source.alias, f.name, f.stored
 		}
 		return c
 	})

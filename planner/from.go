@@ -27,6 +27,8 @@ type source struct {
 	virtual *Virtual
 	derived *definition
 	working *recursion
+	// isView also holds for the tables of information_schema, which are views in MySQL.
+	isView bool
 }
 
 func (s *source) answersTo(name sqlparser.TableName) bool {
@@ -263,12 +265,13 @@ func (b *block) namedTable(s *source, name sqlparser.TableName) ([]Column, error
 	case err != nil:
 		return nil, err
 	case relation.Virtual != nil:
-		s.virtual = relation.Virtual
+		s.virtual, s.isView = relation.Virtual, true
 		return s.virtual.Columns, nil
 	case relation.View != nil:
 		if s.derived, err = b.view(relation.View); err != nil {
 			return nil, err
 		}
+		s.isView = true
 		return s.derived.columns, nil
 	}
 	s.table = relation.Table
@@ -280,7 +283,7 @@ func (b *block) namedTable(s *source, name sqlparser.TableName) ([]Column, error
 }
 
 func columnsOf(t *schema.Table) []Column {
-	return mapped(t.Columns, func(c *schema.Column) Column { return Column{Name: c.Name, Type: c.Type} })
+	return mapped(t.Columns, func(c *schema.Column) Column { return Column{Name: c.Name, Type: c.Type, Stored: c} })
 }
 
 // place gives a table its columns in the block's row.
@@ -295,7 +298,7 @@ func (b *block) place(s *source, columns []Column) error {
 	}
 	s.bit, s.place, s.used = 1<<len(b.sources), Place{Offset: b.width, Columns: len(columns)}, make([]bool, len(columns))
 	for i, c := range columns {
-		f := &field{name: c.Name, typ: c.Type, source: s, index: i}
+		f := &field{name: c.Name, typ: c.Type, stored: c.Stored, source: s, index: i}
 		if s.table != nil {
 			f.hidden = s.table.Columns[i].Hidden()
 			f.invisible = f.hidden || s.table.Columns[i].Invisible

@@ -36,6 +36,8 @@ type Column struct {
 	// Database, Table and Original say which column the result shows, if it
 	// shows one unchanged. Table is the name that the statement gives it.
 	Database, Table, Original string
+	// Stored is the table's column behind it, through any views and derived tables.
+	Stored *schema.Column
 }
 
 // Options is all that a plan depends on beyond its statement.

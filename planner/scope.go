@@ -7,6 +7,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/internal/value"
 )
@@ -37,6 +38,7 @@ type link struct {
 type field struct {
 	name   string
 	typ    value.Type
+	stored *schema.Column
 	source *source
 	index  int
 	// hidden columns have no name, and invisible ones are left out of *.

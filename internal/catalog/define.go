@@ -46,6 +46,9 @@ func (c *Catalog) Define(ctx context.Context, manager *txn.Manager, stmt *syntax
 	}
 	digest := sha256.Sum256([]byte(stmt.Text))
 	st := &statement{Statement: stmt, catalog: c, manager: manager, session: session, digest: hex.EncodeToString(digest[:16]), started: time.Now().UTC()}
+	if err := st.permit(database, true); err != nil {
+		return err
+	}
 	for {
 		if err := st.run(ctx, c.cache(database)); !errors.Is(err, errDatabaseGone) {
 			return err
@@ -135,7 +138,12 @@ func (st *statement) plan(ctx context.Context, s *state, now time.Time) (p plan,
 			return p, unknownDatabase(s.name)
 		}
 	}
-	other := func(name string) (*schema.Database, error) { return st.catalog.Database(ctx, name, true) }
+	other := func(name string) (*schema.Database, error) {
+		if err := st.permit(name, false); err != nil {
+			return nil, err
+		}
+		return st.catalog.Database(ctx, name, true)
+	}
 	p.Change, err = ddl.Plan(st.Statement, ddl.Source{Database: s.link().database, Other: other, NextID: s.NextID, Now: now}, st.session)
 	return p, err
 }
@@ -149,6 +157,13 @@ func (st *statement) resumable(ctx context.Context, s *state) (*ddl.Change, bool
 	original.tables[id], original.NextID = s.before, s.Journal.FirstID
 	p, err := st.plan(ctx, original, s.Journal.Started)
 	return p.Change, err == nil && p.Migration != nil && p.Create == nil && bytes.Equal(p.Migration.Building.Encode(), s.tables[id].text)
+}
+
+func (st *statement) permit(database string, change bool) error {
+	if st.session.Permit == nil {
+		return nil
+	}
+	return st.session.Permit(database, change)
 }
 
 func (st *statement) warn(warnings ...error) {

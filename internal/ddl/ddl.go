@@ -29,6 +29,8 @@ type Context struct {
 	Zone *time.Location
 	// Warn, if set, is given the statement's warnings.
 	Warn func(error)
+	// Permit, if set, is asked before the statement reads or changes a database.
+	Permit func(database string, change bool) error
 	// Select describes the result of the SELECT of a view or of CREATE TABLE AS.
 	Select []planner.Column
 }

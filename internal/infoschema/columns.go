@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"vitess.io/vitess/go/mysql/collations/colldata"
@@ -16,6 +15,7 @@ import (
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
 )
 
 var errInvalidView = sqlerr.Code{Number: 1356, State: "HY000"}
@@ -50,9 +50,22 @@ func asTable(ctx context.Context, source Source, r relation) (*schema.Table, err
 	}
 	t := &schema.Table{Database: r.database, Name: r.name}
 	for _, c := range columns {
-		t.Columns = append(t.Columns, &schema.Column{Name: c.Name, Type: c.Type})
+		t.Columns = append(t.Columns, viewColumn(c))
 	}
 	return t, err
+}
+
+// viewColumn has the default and comment of the column that it shows. An
+// expression or a generated id that cannot be NULL defaults to its type's zero.
+func viewColumn(c planner.Column) *schema.Column {
+	column := &schema.Column{Name: c.Name, Type: c.Type}
+	if stored := c.Stored; stored != nil {
+		column.Default, column.Constant, column.OnUpdateNow, column.Comment = stored.Default, stored.Constant, stored.OnUpdateNow, stored.Comment
+	}
+	if !c.Type.Nullable && (c.Stored == nil || c.Stored.AutoIncrement) {
+		column.Constant = c.Type.Zero()
+	}
+	return column
 }
 
 func listColumnsOf(l *listing, t *schema.Table) {
@@ -66,7 +79,7 @@ func listColumnsOf(l *listing, t *schema.Table) {
 		precision, scale := digits(c.Type)
 		isText := c.Type.IsText() || len(c.Type.Members) > 0
 		hasFraction := sqltypes.IsDateOrTime(c.Type.Kind) && c.Type.Kind != sqltypes.Date
-		l.add(catalogName, text(t.Database), text(t.Name), text(c.Name), number(position), columnDefault(c, l.Zone()),
+		l.add(catalogName, text(t.Database), text(t.Name), text(c.Name), number(position), columnDefault(c),
 			either(c.Type.Nullable, "YES", "NO"), text(c.Type.Name()), characters, octets, precision, scale,
 			nullUnless(hasFraction, number(c.Type.Scale)),
 			nullUnless(isText, charsetName(c.Type.Collation)), nullUnless(isText, collationName(c.Type.Collation)),
@@ -150,7 +163,8 @@ func hasDefaultExpression(c *schema.Column) bool {
 	return strings.HasPrefix(c.Default, "(") || strings.HasPrefix(c.Default, "CURRENT_TIMESTAMP")
 }
 
-func columnDefault(c *schema.Column, zone *time.Location) sqltypes.Value {
+// columnDefault gives a TIMESTAMP in UTC, as MySQL does not follow the session's zone here.
+func columnDefault(c *schema.Column) sqltypes.Value {
 	switch v := c.Constant; {
 	case strings.HasPrefix(c.Default, "("):
 		return text(c.Default[1 : len(c.Default)-1])
@@ -164,10 +178,11 @@ func columnDefault(c *schema.Column, zone *time.Location) sqltypes.Value {
 		// MySQL stops at the first zero byte.
 		head, _, _ := bytes.Cut(v.Raw(), []byte{0})
 		return text(fmt.Sprintf("0x%X", head))
-	case c.Type.Zerofill && c.Type.IsInteger():
-		return text(fmt.Sprintf("%0*s", c.Type.Length, v.Raw()))
+	case sqltypes.IsNumber(c.Type.Kind) && c.Default != "":
+		// Unlike the value, its spelling is padded with zeros.
+		return text(strings.Trim(c.Default, "'"))
 	default:
-		return value.InZone(v, zone)
+		return v
 	}
 }
 

@@ -34,6 +34,7 @@ type Source interface {
 	Zone() *time.Location
 	// User is the account, as name@host.
 	User() string
+	Processes() []Process
 }
 
 // Variable is a row of SHOW VARIABLES.
@@ -44,6 +45,15 @@ type Warning struct {
 	Level   string
 	Code    uint16
 	Message string
+}
+
+// Process is a row of SHOW PROCESSLIST.
+type Process struct {
+	ID                   uint64
+	User, Host, Database string
+	// Statement is empty while the connection is idle, and Time is how long it has been as it is.
+	Statement string
+	Time      time.Duration
 }
 
 // Lookup returns the table of information_schema that has the name, in any case.

@@ -120,6 +120,7 @@ var forms = map[sqlparser.ShowCommandType]form{
 		"IS_COMPILED=Compiled,SORTLEN=Sortlen,PAD_ATTRIBUTE=Pad_attribute"},
 	sqlparser.Engines: {table: "ENGINES",
 		columns: "ENGINE=Engine,SUPPORT=Support,COMMENT=Comment,TRANSACTIONS=Transactions,XA=XA,SAVEPOINTS=Savepoints"},
+	sqlparser.ProcessList: {table: "PROCESSLIST", columns: "ID=Id,USER=User,HOST=Host,DB=db,COMMAND=Command,TIME=Time,STATE=State,INFO=Info"},
 	sqlparser.Plugins: {table: "PLUGINS",
 		columns: "PLUGIN_NAME=Name,PLUGIN_STATUS=Status,PLUGIN_TYPE=Type,PLUGIN_LIBRARY=Library,PLUGIN_LICENSE=License"},
 

@@ -89,6 +89,7 @@ func declaredTables() []*table {
 			"IS_COMPILED:word SORTLEN:uint PAD_ATTRIBUTE"},
 		{name: "COLLATION_CHARACTER_SET_APPLICABILITY", list: listApplicability, columns: "COLLATION_NAME:word CHARACTER_SET_NAME:word"},
 		{name: "ENGINES", list: listEngines, columns: "ENGINE:word SUPPORT:word COMMENT:line TRANSACTIONS:word? XA:word? SAVEPOINTS:word?"},
+		{name: "PROCESSLIST", list: listProcesses, columns: "ID:uint USER:word HOST:line DB:word? COMMAND:word TIME:int STATE:word? INFO:text?"},
 
 		{name: "TABLE_NAMES", unlisted: true, list: perRelation(listTableName), columns: "TABLE_SCHEMA TABLE_NAME TABLE_TYPE"},
 		{name: "SCHEMA_NAMES", unlisted: true, list: listSchemaNames, columns: "NAME"},

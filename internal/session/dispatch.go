@@ -56,6 +56,8 @@ func (st *statement) dispatch(parsed *syntax.Statement) error {
 		return st.session.atSavepoint(ast.Name, (*txn.Tx).RollbackTo)
 	case *sqlparser.Release:
 		return st.session.atSavepoint(ast.Name, (*txn.Tx).Release)
+	case *sqlparser.Kill:
+		return st.session.kill(ast)
 	case *sqlparser.LockTables:
 		return st.lockTables(ast)
 	case *sqlparser.UnlockTables:
@@ -75,7 +77,7 @@ func (st *statement) use(database string) error {
 	}
 	if strings.EqualFold(database, infoschema.Name) {
 		database = infoschema.Name
-	} else if _, err := st.session.pool.snapshot(st.ctx, database, true); err != nil {
+	} else if _, err := st.session.snapshot(st.ctx, database, true); err != nil {
 		return err
 	}
 	st.session.database = database

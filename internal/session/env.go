@@ -15,8 +15,8 @@ import (
 var _ expr.Session = (*statement)(nil)
 
 func (st *statement) Database() string     { return st.session.database }
-func (st *statement) User() string         { return "monosql@localhost" }
-func (st *statement) ConnectionID() uint64 { return st.session.id }
+func (st *statement) User() string         { return st.session.client.User + "@" + st.session.client.Host }
+func (st *statement) ConnectionID() uint64 { return st.session.ID() }
 func (st *statement) RowCount() int64      { return st.session.rowCount }
 func (st *statement) LastInsertID() uint64 { return st.session.lastInsertID }
 
@@ -80,7 +80,7 @@ func (st *statement) Warn(warning error) {
 func (st *statement) Locks() expr.Locks {
 	s := st.session
 	if s.locks == nil {
-		s.locks = s.pool.catalog.Locks(cmp.Or(s.pool.config.Database, s.database), s.id)
+		s.locks = s.pool.catalog.Locks(cmp.Or(s.pool.config.Database, s.database), s.ID())
 	}
 	return s.locks
 }

@@ -46,6 +46,9 @@ func isStale(err error) bool {
 
 func (st *statement) runPlan(parsed *syntax.Statement, plan *planner.Plan) error {
 	st.committedTo = true
+	if err := st.session.client.permitPlan(plan); err != nil {
+		return err
+	}
 	tx, err := st.session.transactionFor(plan)
 	if err != nil {
 		return err
@@ -115,7 +118,7 @@ func (st *statement) execSettings(writes bool) exec.Settings {
 		Atomic:           v.atomic,
 		Eventual:         !v.strong && !writes && st.session.tx == nil,
 		ForeignKeyChecks: v.foreignKeyChecks,
-		FoundRows:        st.session.pool.config.FoundRows,
+		FoundRows:        st.session.pool.config.FoundRows || st.session.client.FoundRows,
 		MemoryBudget:     v.memoryBudget,
 		MaxRecursion:     int(v.maxRecursion),
 	}

@@ -82,13 +82,13 @@ func isUnknownName(err error) bool {
 // isCurrent compares pointers, because a definition is replaced and never changed.
 func (st *statement) isCurrent(plan *planner.Plan) (bool, error) {
 	for _, table := range plan.Tables {
-		db, err := st.session.pool.snapshot(st.ctx, table.Database, false)
+		db, err := st.session.snapshot(st.ctx, table.Database, false)
 		if err != nil || db.Table(table.Name) != table {
 			return false, err
 		}
 	}
 	for _, view := range plan.Views {
-		db, err := st.session.pool.snapshot(st.ctx, view.Database, false)
+		db, err := st.session.snapshot(st.ctx, view.Database, false)
 		if err != nil || db.View(view.Name) != view {
 			return false, err
 		}
@@ -163,7 +163,7 @@ func (r *resolver) database(name string) (*schema.Database, error) {
 	if db, ok := r.seen[name]; ok {
 		return db, nil
 	}
-	db, err := r.statement.session.pool.snapshot(r.statement.ctx, name, r.reload)
+	db, err := r.statement.session.snapshot(r.statement.ctx, name, r.reload)
 	if err != nil {
 		// The text of a statement has no bearing on this failure.
 		r.statement.committedTo = !sqlerr.UnknownDatabase.Matches(err)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"vitess.io/vitess/go/sqltypes"
-
 	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/syntax"
@@ -83,13 +81,7 @@ func NewPool(s *store.Store, config Config) (*Pool, error) {
 
 // NewSession returns a session with the pool's variables and database.
 func (p *Pool) NewSession() *Session {
-	return &Session{
-		pool:          p,
-		id:            p.lastID.Add(1),
-		database:      p.config.Database,
-		settings:      p.defaults,
-		userVariables: map[string]sqltypes.Value{},
-	}
+	return p.NewSessionFor(Client{ID: p.lastID.Add(1), User: "monosql", Host: "localhost", MaxPacket: syntax.MaxStatementBytes})
 }
 
 // Close stops what the pool runs in the background. Close its sessions first.

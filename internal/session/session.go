@@ -17,7 +17,7 @@ import (
 // Session is one connection. It runs one statement at a time.
 type Session struct {
 	pool          *Pool
-	id            uint64
+	client        Client
 	database      string
 	settings      settings
 	userVariables map[string]sqltypes.Value
@@ -38,7 +38,7 @@ type Session struct {
 }
 
 // ID is CONNECTION_ID().
-func (s *Session) ID() uint64 { return s.id }
+func (s *Session) ID() uint64 { return s.client.ID }
 
 // Database returns the current database, or nothing if none is selected.
 func (s *Session) Database() string { return s.database }

@@ -24,7 +24,7 @@ func (s source) Databases(ctx context.Context) ([]string, error) {
 	if own := pool.config.Database; err == nil && own != "" && !slices.Contains(names, own) {
 		names = slices.Sorted(slices.Values(append(names, own)))
 	}
-	return names, err
+	return slices.DeleteFunc(names, func(name string) bool { return !s.session.client.mayUse(name) }), err
 }
 
 // Database reads afresh, once in each statement, since migration tools act on what they are told here.
@@ -32,7 +32,7 @@ func (s source) Database(ctx context.Context, name string) (*schema.Database, er
 	if db, ok := s.described[name]; ok {
 		return db, nil
 	}
-	db, err := s.session.pool.snapshot(ctx, name, true)
+	db, err := s.session.snapshot(ctx, name, true)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +56,14 @@ func (s source) NextAutoID(ctx context.Context, table *schema.Table) (uint64, er
 }
 
 func (s source) Warnings() []infoschema.Warning { return s.session.diagnostics.previous.kept }
+
+func (s source) Processes() []infoschema.Process {
+	c := &s.session.client
+	if c.Peers != nil {
+		return c.Peers.Processes()
+	}
+	return []infoschema.Process{{ID: c.ID, User: c.User, Host: c.Host, Database: s.session.database, Statement: s.text}}
+}
 
 func (s source) Zone() *time.Location { return s.settings.zone }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/monosql/monosql/internal/expr"
 	"github.com/monosql/monosql/internal/infoschema"
 	"github.com/monosql/monosql/internal/sqlerr"
-	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/internal/value"
 )
 
@@ -76,7 +75,7 @@ var variables = withRemembered(map[string]variable{
 	"license":                readOnly("Apache-2.0"),
 	"lower_case_file_system": readOnly("OFF"),
 	"lower_case_table_names": readOnly("0"),
-	"max_allowed_packet":     readOnly(strconv.Itoa(syntax.MaxStatementBytes)),
+	"max_allowed_packet":     counter(func(s *Session) int64 { return int64(s.client.MaxPacket) }),
 	"net_buffer_length":      readOnly("16384"),
 	"performance_schema":     readOnly("OFF"),
 	"protocol_version":       readOnly("10"),
@@ -112,7 +111,7 @@ func ofDatabase(describe func(collations.ID) string) variable {
 	return variable{compute: func(st *statement) (sqltypes.Value, error) {
 		collation := value.DefaultCollation
 		if name := st.session.database; name != "" && name != infoschema.Name {
-			db, err := st.session.pool.snapshot(st.ctx, name, false)
+			db, err := st.session.snapshot(st.ctx, name, false)
 			if err != nil {
 				return sqltypes.NULL, err
 			}

@@ -1,0 +1,107 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"vitess.io/vitess/go/mysql/collations"
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/infoschema"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
+)
+
+// Client is whom a session works for, and what they may do.
+type Client struct {
+	// ID is CONNECTION_ID().
+	ID         uint64
+	User, Host string
+	// Databases, unless nil, are the only ones that the client may use.
+	Databases []string
+	ReadOnly  bool
+
+	// FoundRows is Config.FoundRows for this session alone.
+	FoundRows bool
+	// Collation is the one that the client asked for as it connected. It counts only if it is of UTF-8.
+	Collation collations.ID
+	// MaxPacket is max_allowed_packet, and IdleTimeout, if set, the first value of wait_timeout.
+	MaxPacket   int
+	IdleTimeout time.Duration
+	// Peers is nil unless the client has come through a server.
+	Peers Peers
+}
+
+// Peers are the connections of a server that one client may see and stop.
+type Peers interface {
+	Processes() []infoschema.Process
+	Kill(id uint64, queryOnly bool) error
+}
+
+// NewSessionFor is NewSession for someone other than the program itself.
+func (p *Pool) NewSessionFor(client Client) *Session {
+	s := &Session{pool: p, client: client, settings: p.defaults, userVariables: map[string]sqltypes.Value{}}
+	if client.mayUse(p.config.Database) {
+		s.database = p.config.Database
+	}
+	if _, err := utf8Charset(value.Collations.LookupCharsetName(client.Collation)); err == nil {
+		s.settings.collation = client.Collation
+	}
+	if client.IdleTimeout > 0 {
+		seconds := sqltypes.NewInt64(int64(max(client.IdleTimeout/time.Second, 1)))
+		s.settings.remembered = map[string]sqltypes.Value{"wait_timeout": seconds, "interactive_timeout": seconds}
+		maps.Copy(s.settings.remembered, p.defaults.remembered)
+	}
+	return s
+}
+
+// WaitTimeout returns the variable wait_timeout.
+func (s *Session) WaitTimeout() time.Duration {
+	const least, most = 1, 365 * 24 * 60 * 60 // MySQL's bounds.
+	seconds, err := variables["wait_timeout"].get(&s.settings).ToInt64()
+	if err != nil {
+		seconds = most
+	}
+	return time.Duration(min(max(seconds, least), most)) * time.Second
+}
+
+func (c *Client) mayUse(database string) bool {
+	return c.Databases == nil || slices.Contains(c.Databases, database)
+}
+
+// permit comes before any look at a database, so that a refusal does not tell whether it exists.
+func (c *Client) permit(database string, change bool) error {
+	if !c.mayUse(database) || change && c.ReadOnly {
+		return sqlerr.DatabaseDenied.New("Access denied for user '%s'@'%s' to database '%s'", c.User, c.Host, database)
+	}
+	return nil
+}
+
+// permitPlan checks only for writes, since what a plan names was checked as it was looked up.
+func (c *Client) permitPlan(plan *planner.Plan) error {
+	if c.ReadOnly && plan.Writes() {
+		return sqlerr.TableDenied.New("Write command denied to user '%s'@'%s': the account is read-only", c.User, c.Host)
+	}
+	return nil
+}
+
+// snapshot returns a database's definitions, if the client may use it. Every
+// name of a table passes through here, in a view or a cached plan too.
+func (s *Session) snapshot(ctx context.Context, database string, reload bool) (*schema.Database, error) {
+	if err := s.client.permit(database, false); err != nil {
+		return nil, err
+	}
+	return s.pool.snapshot(ctx, database, reload)
+}
+
+func (s *Session) kill(ast *sqlparser.Kill) error {
+	if s.client.Peers == nil {
+		return sqlerr.Unsupported("KILL outside a server; cancel the statement's context")
+	}
+	return s.client.Peers.Kill(ast.ProcesslistID, ast.Type == sqlparser.QueryType)
+}
