@@ -52,7 +52,8 @@ func parseDSN(dsn string) (c Config, err error) {
 	case host == embeddedHost:
 		c.Embedded = true
 	case host != "" && !regionPattern.MatchString(host):
-		return c, fmt.Errorf("host %.64q is neither an AWS region nor \"local\"; a server's address goes in ?endpoint=", host)
+		name, _, _ := strings.Cut(host, ":") // What follows may be a password.
+		return c, fmt.Errorf("host %.64q is neither an AWS region nor \"local\"; a server's address goes in ?endpoint=", name)
 	default:
 		c.Region = host
 	}

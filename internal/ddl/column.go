@@ -135,8 +135,13 @@ func literal(t value.Type, v sqltypes.Value) string {
 	case sqltypes.IsFloat(t.Kind) && t.Length > 0:
 		number, _ := v.ToFloat64()
 		text = strconv.FormatFloat(number, 'f', t.Scale, 64)
-	case t.Zerofill && t.IsInteger():
-		text = strings.Repeat("0", max(t.Length-len(text), 0)) + text
+	}
+	if t.Zerofill {
+		width := t.Length
+		if t.Kind == sqltypes.Decimal && t.Scale > 0 {
+			width++ // For the point.
+		}
+		text = strings.Repeat("0", max(width-len(text), 0)) + text
 	}
 	return schema.Quote(text)
 }

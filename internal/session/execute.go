@@ -164,6 +164,12 @@ func withoutInto(parsed *syntax.Statement) (*syntax.Statement, []*sqlparser.Vari
 			plain.Into = nil
 			return withAST(parsed, &plain), ast.Into.VarList
 		}
+		// The parser gives a final INTO to the last SELECT.
+		if last, targets := withoutInto(withAST(parsed, ast.Right)); targets != nil {
+			plain := *ast
+			plain.Right, _ = last.AST.(sqlparser.TableStatement)
+			return withAST(parsed, &plain), targets
+		}
 	}
 	return parsed, nil
 }

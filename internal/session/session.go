@@ -3,6 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"vitess.io/vitess/go/sqltypes"
 
@@ -59,12 +61,21 @@ func (s *Session) Prepare(ctx context.Context, sql string) (_ *syntax.Statement,
 	switch {
 	case err == nil:
 		return parsed, plan.Columns, nil
-	case st.committedTo, isUnknownName(err), sqlerr.NoDatabase.Matches(err):
+	case st.committedTo, isMisshapen(err):
 		return nil, nil, err
 	default:
 		// NULLs stood in for the arguments, and may be what was wrong.
 		return parsed, nil, nil
 	}
+}
+
+// misshapen are the errors of a statement that no arguments could mend: unknown or
+// ambiguous names, lists of the wrong length, and misplaced aggregates.
+var misshapen = []uint16{1046, 1049, 1052, 1054, 1066, 1110, 1111, 1136, 1146, 1222, 1241, 1305, 1582}
+
+func isMisshapen(err error) bool {
+	failure, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && slices.Contains(misshapen, failure.Number)
 }
 
 // Ping reads the database's catalog. A session with no database lists the databases.
