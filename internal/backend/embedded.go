@@ -63,8 +63,9 @@ func (e Embedded) leave() error {
 }
 
 // InProcess returns a client for a transport that uses no address and checks no signature.
+// Its region is a real one because, for any other, the SDK compiles regular expressions in every request.
 func InProcess(transport aws.HTTPClient) *dynamodb.Client {
 	return dynamodb.New(dynamodb.Options{
-		Region: "local", BaseEndpoint: aws.String("http://127.0.0.1"), Credentials: aws.AnonymousCredentials{}, HTTPClient: transport,
+		Region: "us-east-1", BaseEndpoint: aws.String("http://127.0.0.1"), Credentials: aws.AnonymousCredentials{}, HTTPClient: transport,
 	})
 }
