@@ -82,7 +82,7 @@ func (m *Manager) Check(ctx context.Context, tables []*schema.Table, repair bool
 	}
 	lasting := second.alsoIn(first)
 	if repair {
-		err = m.store.Parallel(ctx, len(lasting), func(i int) error { return lasting[i].mend(ctx) })
+		err = m.mend(ctx, lasting)
 	}
 	report := Report{Rows: second.rows}
 	for _, f := range lasting {
@@ -116,6 +116,22 @@ func (m *Manager) fence(ctx context.Context, count *store.Location, fence attr.V
 	changes := &store.Changes{Set: attr.Item{{Name: fenceAttribute, Value: fence}}}
 	_, err := m.store.Write(ctx, nil, store.Action{Location: *count, Update: changes, Repeatable: true})
 	return err
+}
+
+// mend rewrites rows last, since the repair of a guard rests on its row's version.
+func (m *Manager) mend(ctx context.Context, findings []finding) error {
+	for _, rewrites := range []bool{false, true} {
+		err := m.store.Parallel(ctx, len(findings), func(i int) error {
+			if (findings[i].Fault == StaleDerived) != rewrites {
+				return nil
+			}
+			return findings[i].mend(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *finding) mend(ctx context.Context) error {
