@@ -2,10 +2,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/monosql/monosql/internal/render"
+	"github.com/monosql/monosql/internal/shell"
 )
 
 // root is the command to which each file's init function adds a subcommand.
@@ -18,8 +22,12 @@ var root = &cobra.Command{
 }
 
 func main() {
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "monosql:", err)
-		os.Exit(1)
+	err := root.Execute()
+	if err == nil {
+		return
 	}
+	if !errors.Is(err, shell.ErrReported) {
+		fmt.Fprintln(os.Stderr, "monosql:", render.VisibleLines(err.Error()))
+	}
+	os.Exit(1)
 }

@@ -2,7 +2,6 @@
 package dump
 
 import (
-	"bufio"
 	"context"
 	"database/sql"
 	"errors"
@@ -49,12 +48,14 @@ SET sql_mode=@OLD_SQL_MODE;
 type dumper struct {
 	Options
 	conn *sql.Conn
-	out  *bufio.Writer
+	// out is handed whole statements, and err is its first failure.
+	out io.Writer
+	err error
 }
 
 // Write dumps the connection's current database, and changes the connection's time zone.
 func Write(ctx context.Context, conn *sql.Conn, w io.Writer, options Options) error {
-	d := &dumper{Options: options, conn: conn, out: bufio.NewWriter(w)}
+	d := &dumper{Options: options, conn: conn, out: w}
 	if _, err := conn.ExecContext(ctx, "SET time_zone='+00:00'"); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func Write(ctx context.Context, conn *sql.Conn, w io.Writer, options Options) er
 	if err != nil {
 		return err
 	}
-	fmt.Fprint(d.out, header)
+	d.printf("%s", header)
 	for _, table := range tables {
 		if err := d.table(ctx, table); err != nil {
 			return fmt.Errorf("table %s: %w", table, err)
@@ -73,8 +74,14 @@ func Write(ctx context.Context, conn *sql.Conn, w io.Writer, options Options) er
 			return err
 		}
 	}
-	fmt.Fprint(d.out, footer)
-	return d.out.Flush()
+	d.printf("%s", footer)
+	return d.err
+}
+
+func (d *dumper) printf(format string, args ...any) {
+	if d.err == nil {
+		_, d.err = fmt.Fprintf(d.out, format, args...)
+	}
 }
 
 func (d *dumper) list(ctx context.Context) (tables, views []string, err error) {
@@ -116,7 +123,7 @@ func (d *dumper) table(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(d.out, "\nDROP TABLE IF EXISTS %s;\n%s;\n", syntax.QuoteName(name), create)
+		d.printf("\nDROP TABLE IF EXISTS %s;\n%s;\n", syntax.QuoteName(name), create)
 	}
 	if d.NoData {
 		return nil
@@ -154,8 +161,8 @@ func (d *dumper) rows(ctx context.Context, table, columns string) error {
 			return err
 		}
 		if count > 0 && (row == nil || len(values) >= statementBytes) {
-			if _, err := fmt.Fprintf(d.out, "INSERT INTO %s (%s) VALUES%s;\n", name, columns, values[1:]); err != nil {
-				return err
+			if d.printf("INSERT INTO %s (%s) VALUES%s;\n", name, columns, values[1:]); d.err != nil {
+				return d.err
 			}
 			if d.Progress != nil {
 				d.Progress(table, count)

@@ -39,8 +39,8 @@ func (d *dumper) views(ctx context.Context, names []string) error {
 				return err
 			}
 		}
-		_, err = fmt.Fprintf(d.out, "\nDROP VIEW IF EXISTS %s;\n%s;\n", syntax.QuoteName(name), create)
-		return err
+		d.printf("\nDROP VIEW IF EXISTS %s;\n%s;\n", syntax.QuoteName(name), create)
+		return nil
 	}
 	for _, name := range names {
 		if err := write(name); err != nil {

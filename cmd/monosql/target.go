@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/monosql/monosql"
+)
+
+// scratchDSN is where statements go when no DSN is given.
+const scratchDSN = "monosql://local/scratch"
+
+func isDSN(argument string) bool { return strings.HasPrefix(argument, "monosql:") }
+
+// target is the pool that a command works on.
+type target struct {
+	*sql.DB
+	config monosql.Config
+}
+
+// withTarget calls use with a pool whose results are as package client expects them.
+func withTarget(dsn string, use func(target) error) error {
+	config, err := monosql.ParseDSN(dsn)
+	if err != nil {
+		return err
+	}
+	config.TimeAsText = true
+	connector, err := monosql.NewConnector(config)
+	if err != nil {
+		return err
+	}
+	db := sql.OpenDB(connector)
+	return errors.Join(use(target{db, config}), db.Close())
+}
+
+// withConn is withTarget for work that needs one connection.
+func withConn(ctx context.Context, dsn string, use func(target, *sql.Conn) error) error {
+	return withTarget(dsn, func(t target) error {
+		conn, err := t.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return use(t, conn)
+	})
+}
+
+// location says where the data is.
+func (t target) location() string {
+	switch c := t.config; {
+	case c.Embedded && c.Path == "":
+		return fmt.Sprintf("Data is in memory, and is lost on exit. To keep it in a file, give the DSN 'monosql://local/%s?path=data.db'.", c.Database)
+	case c.Embedded:
+		path, _ := filepath.Abs(c.Path)
+		return "Data is in the file " + path + "."
+	case c.Endpoint != "":
+		return "Data is in the DynamoDB at " + c.Endpoint + "."
+	case c.Region != "":
+		return "Data is in Amazon DynamoDB, in " + c.Region + "."
+	}
+	return "Data is in Amazon DynamoDB, in the region that the AWS configuration names."
+}
+
+// interruptible returns a context that the first interrupt cancels. A second ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

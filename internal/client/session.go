@@ -1,0 +1,47 @@
+package client
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// State is what a connection knows without running a statement, which would clear its warnings.
+type State struct {
+	Database      string
+	InTransaction bool
+	// Warnings counts those of the last statement.
+	Warnings int64
+}
+
+// StateOf returns the state of a monosql connection. A closed one has none.
+func StateOf(conn *sql.Conn) (state State) {
+	_ = withSession(conn, func(s *session.Session) error {
+		state = State{s.Database(), s.InTransaction(), s.Warnings()}
+		return nil
+	})
+	return state
+}
+
+// Definitions returns a database's tables and views, of which it has none until it exists.
+func Definitions(ctx context.Context, conn *sql.Conn, database string) (db *schema.Database, err error) {
+	if database == "" {
+		return nil, sqlerr.NoDatabase.New("No database selected")
+	}
+	err = withSession(conn, func(s *session.Session) error {
+		db, err = s.Pool().Catalog().Database(ctx, database, false)
+		return err
+	})
+	if sqlerr.UnknownDatabase.Matches(err) {
+		return &schema.Database{Name: database, Collation: value.DefaultCollation}, nil
+	}
+	return db, err
+}
+
+func withSession(conn *sql.Conn, use func(*session.Session) error) error {
+	return conn.Raw(func(raw any) error { return use(raw.(interface{ Session() *session.Session }).Session()) })
+}
