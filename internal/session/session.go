@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/internal/txn"
@@ -87,6 +88,14 @@ func (s *Session) Ping(ctx context.Context) (err error) {
 		_, err = s.pool.catalog.Databases(ctx)
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// Definitions returns a database's tables and views as they now stand.
+func (s *Session) Definitions(ctx context.Context, database string) (*schema.Database, error) {
+	if database == "" {
+		return nil, errNoDatabase()
+	}
+	return s.pool.snapshot(ctx, database, true)
 }
 
 // Check compares the rows of the current database with their bookkeeping.
