@@ -1,13 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/session"
-	"github.com/monosql/monosql/internal/sqlerr"
-	"github.com/monosql/monosql/internal/value"
 )
 
 // State is what a connection knows without running a statement, which would clear its warnings.
@@ -27,18 +26,12 @@ func StateOf(conn *sql.Conn) (state State) {
 	return state
 }
 
-// Definitions returns a database's tables and views, of which it has none until it exists.
+// Definitions returns a database's tables and views. An empty name means the current database.
 func Definitions(ctx context.Context, conn *sql.Conn, database string) (db *schema.Database, err error) {
-	if database == "" {
-		return nil, sqlerr.NoDatabase.New("No database selected")
-	}
 	err = withSession(conn, func(s *session.Session) error {
-		db, err = s.Pool().Catalog().Database(ctx, database, false)
+		db, err = s.Definitions(ctx, cmp.Or(database, s.Database()))
 		return err
 	})
-	if sqlerr.UnknownDatabase.Matches(err) {
-		return &schema.Database{Name: database, Collation: value.DefaultCollation}, nil
-	}
 	return db, err
 }
 

@@ -17,7 +17,7 @@ import (
 
 // CSV reads separated values, and calls each for every row until it fails.
 func CSV(r io.Reader, table *schema.Table, dialect Dialect, each func(Row) error) error {
-	decoded, err := dialect.decode(r)
+	decoded, err := dialect.Decode(r)
 	if err != nil {
 		return err
 	}

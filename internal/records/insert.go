@@ -19,7 +19,8 @@ import (
 // Insert is an INSERT or REPLACE of nothing but literals, which is what dumps hold.
 type Insert struct {
 	Table   sqlparser.TableName
-	Replace bool
+	// Verb is INSERT, INSERT IGNORE or REPLACE.
+	Verb string
 
 	columns sqlparser.Columns
 	tuples  []value.Row
@@ -36,7 +37,12 @@ func LiteralInsert(statement sqlparser.Statement) (*Insert, bool) {
 	if !ok || err != nil {
 		return nil, false
 	}
-	insert := &Insert{Table: table, Replace: ast.Action == sqlparser.ReplaceAct, columns: ast.Columns}
+	insert := &Insert{Table: table, Verb: "INSERT", columns: ast.Columns}
+	if ast.Action == sqlparser.ReplaceAct {
+		insert.Verb = "REPLACE"
+	} else if ast.Ignore {
+		insert.Verb = "INSERT IGNORE"
+	}
 	for _, tuple := range tuples {
 		row := make(value.Row, len(tuple))
 		for i, e := range tuple {

@@ -17,7 +17,7 @@ import (
 // JSON reads objects, one after another or in an array, and calls each for
 // every row until it fails. A member that is missing takes its column's default.
 func JSON(r io.Reader, table *schema.Table, dialect Dialect, each func(Row) error) error {
-	decoded, err := dialect.decode(r)
+	decoded, err := dialect.Decode(r)
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ type Dialect struct {
 
 // Check reports a setting that makes no sense.
 func (d Dialect) Check() error {
-	switch _, err := d.decode(nil); {
+	switch _, err := d.Decode(nil); {
 	case err != nil:
 		return err
 	case len([]rune(d.Delimiter)) > 1:
@@ -88,7 +88,8 @@ func (d Dialect) Check() error {
 	return nil
 }
 
-func (d Dialect) decode(r io.Reader) (io.Reader, error) {
+// Decode returns the text of a file as UTF-8.
+func (d Dialect) Decode(r io.Reader) (io.Reader, error) {
 	var decoder transform.Transformer = transform.Nop
 	if d.Encoding != "" {
 		encoding, err := htmlindex.Get(d.Encoding)

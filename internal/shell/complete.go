@@ -59,7 +59,7 @@ func (s *Shell) currentNames(ctx context.Context) []string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, namesTimeout)
 	defer cancel()
-	database, err := client.Definitions(ctx, s.Conn, client.StateOf(s.Conn).Database)
+	database, err := client.Definitions(ctx, s.Conn, "")
 	if err != nil {
 		return nil
 	}
