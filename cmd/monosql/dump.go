@@ -20,7 +20,7 @@ func init() {
 		Long: "Write a database to standard output, as SQL that MySQL and monosql both load.\n" +
 			"It scans every table, and is not a snapshot: stop the writers first if the tables must agree.",
 		Example: "  monosql dump monosql://us-east-1/shop > shop.sql",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    dsnAnd(0),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/monosql/monosql"
@@ -20,6 +21,16 @@ import (
 const scratchDSN = "monosql://local/scratch"
 
 func isDSN(argument string) bool { return strings.HasPrefix(argument, "monosql:") }
+
+// dsnAnd checks that a command is given a DSN and then at least n arguments.
+func dsnAnd(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) <= n || !isDSN(args[0]) {
+			return fmt.Errorf("usage: %s, with a DSN such as monosql://us-east-1/shop", cmd.UseLine())
+		}
+		return nil
+	}
+}
 
 // target is the pool that a command works on.
 type target struct {
@@ -33,6 +44,10 @@ func withTarget(dsn string, use func(target) error) error {
 	if err != nil {
 		return err
 	}
+	return withConfig(config, use)
+}
+
+func withConfig(config monosql.Config, use func(target) error) error {
 	config.TimeAsText = true
 	connector, err := monosql.NewConnector(config)
 	if err != nil {

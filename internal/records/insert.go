@@ -18,7 +18,7 @@ import (
 
 // Insert is an INSERT or REPLACE of nothing but literals, which is what dumps hold.
 type Insert struct {
-	Table   sqlparser.TableName
+	Table sqlparser.TableName
 	// Verb is INSERT, INSERT IGNORE or REPLACE.
 	Verb string
 

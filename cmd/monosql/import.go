@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/load"
+	"github.com/monosql/monosql/internal/render"
+	"github.com/monosql/monosql/internal/store"
+)
+
+type importCommand struct {
+	load.Options
+	format, table string
+	dryRun        bool
+	// bar is that of the file that is being read.
+	bar *progressbar.ProgressBar
+}
+
+func init() {
+	var c importCommand
+	command := &cobra.Command{
+		Use:   "import DSN FILE...",
+		Short: "Load SQL dumps, CSV and JSON Lines",
+		Long: "Load dumps of MySQL, MariaDB or monosql, and CSV or JSON Lines into tables that exist. The file - is standard input.\n" +
+			"It stops at the first bad row. Run it again, and it passes over the rows that are stored.",
+		Example: `  monosql import monosql://us-east-1/shop shop.sql --dry-run
+  mysqldump shop | monosql import monosql://us-east-1/shop -
+  monosql import 'monosql://local/shop?path=shop.db' users.csv orders.jsonl.gz`,
+		Args: dsnAnd(1),
+		RunE: c.run,
+	}
+	flags := command.Flags()
+	flags.BoolVarP(&c.dryRun, "dry-run", "n", false, "tell what the import would cost and lose, and change nothing")
+	flags.StringVar(&c.format, "format", "", "sql, csv or jsonl (default: by the file's extension; sql for standard input)")
+	flags.StringVar(&c.table, "table", "", "table for CSV or JSON (default: the file's name)")
+	flags.BoolVar(&c.Replace, "replace", false, "overwrite rows that have the same primary key")
+	flags.BoolVar(&c.Append, "append", false, "add rows with no primary key to a table that is not empty")
+	flags.IntVar(&c.Parallel, "parallel", 8, "batches of 1,000 rows to write at once")
+	flags.StringVar(&c.Dialect.Encoding, "encoding", "", "encoding of a file with no byte-order mark (default: UTF-8)")
+	flags.StringVar(&c.Dialect.Delimiter, "delimiter", "", "character between fields (default: the header's)")
+	flags.IntVar(&c.Dialect.SkipLines, "skip-lines", 0, "lines before the header")
+	flags.StringSliceVar(&c.Dialect.Columns, "columns", nil, "columns of a file with no header")
+	flags.StringSliceVar(&c.Dialect.Ignore, "ignore", nil, "fields to leave out")
+	flags.StringVar(&c.Dialect.Null, "null", "", `text that means NULL (default: \N, or nothing)`)
+	flags.StringVar(&c.Dialect.Decimal, "decimal", "", "decimal mark, . or ,")
+	flags.StringVar(&c.Dialect.Dates, "dates", "", "dmy or mdy, for dates that end in the year")
+	root.AddCommand(command)
+}
+
+func (c *importCommand) run(cmd *cobra.Command, args []string) error {
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	dsn, paths := args[0], args[1:]
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && path != "-" {
+			return err
+		}
+	}
+	c.bar = newBar("", unknownSize)
+	c.Warn = func(message string) {
+		_ = c.bar.Clear()
+		fmt.Fprintln(os.Stderr, "Warning:", render.Visible(message))
+	}
+	if c.dryRun {
+		return c.rehearse(ctx, dsn, paths)
+	}
+	return withTarget(dsn, func(t target) error {
+		if t.config.Embedded && t.config.Path == "" {
+			c.Warn(t.location())
+		}
+		return c.withLoader(ctx, t, func(loader *load.Loader) error {
+			var meter store.Meter
+			began := time.Now()
+			err := c.files(store.WithMeter(ctx, &meter), loader, paths)
+			totals, present := loader.Totals(), ""
+			if totals.Present > 0 {
+				present = ", and found " + render.Count(totals.Present, "row") + " stored already"
+			}
+			fmt.Fprintf(os.Stderr, "Wrote %s%s (%s, %s).\n",
+				render.Count(totals.Written, "row"), present, render.Duration(time.Since(began)), render.Usage(meter.Usage()))
+			return err
+		})
+	})
+}
+
+// rehearse imports into memory, after reading the definitions that the DSN's database has.
+func (c *importCommand) rehearse(ctx context.Context, dsn string, paths []string) error {
+	config, err := monosql.ParseDSN(dsn)
+	if err != nil {
+		return err
+	}
+	scratch := monosql.Config{Embedded: true, Database: config.Database, Variables: config.Variables}
+	return withConfig(scratch, func(t target) error {
+		return c.withLoader(ctx, t, func(loader *load.Loader) error {
+			// To open an engine's file would create it.
+			if _, err = os.Stat(config.Path); config.Embedded && errors.Is(err, fs.ErrNotExist) {
+				err = loader.Rehearse(ctx, nil)
+			} else {
+				err = withConn(ctx, dsn, func(_ target, conn *sql.Conn) error { return loader.Rehearse(ctx, conn) })
+			}
+			if err != nil {
+				return err
+			}
+			err = c.files(ctx, loader, paths)
+			return cmp.Or(err, loader.Forecast(ctx, os.Stdout))
+		})
+	})
+}
+
+func (c *importCommand) withLoader(ctx context.Context, t target, use func(*load.Loader) error) error {
+	loader, err := load.New(ctx, t.DB, c.Options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(loader), loader.Close())
+}
+
+func (c *importCommand) files(ctx context.Context, loader *load.Loader, paths []string) error {
+	for _, path := range paths {
+		err := c.file(ctx, loader, path)
+		if path == "-" {
+			path = "standard input"
+		}
+		if errors.Is(err, context.Canceled) {
+			return fmt.Errorf("%s: interrupted; run the command again to go on", path)
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func (c *importCommand) file(ctx context.Context, loader *load.Loader, path string) (err error) {
+	source, file := os.Stdin, load.File{Name: path, Format: c.format, Table: c.table}
+	if path == "-" {
+		file.Format = cmp.Or(c.format, "sql")
+	} else if source, err = os.Open(path); err != nil {
+		return err
+	}
+	defer source.Close()
+	size := int64(unknownSize)
+	if info, err := source.Stat(); err == nil && info.Size() > 0 {
+		size = info.Size()
+	}
+	c.bar = newBar(path, size, progressbar.OptionShowBytes(true))
+	defer c.bar.Clear() //nolint:errcheck // The bar is only a courtesy.
+	file.Reader = io.TeeReader(source, c.bar)
+	return loader.Import(ctx, file)
+}

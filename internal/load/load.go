@@ -1,0 +1,191 @@
+// Package load imports SQL dumps, CSV and JSON. It streams rows into batches
+// that are written side by side, with the result of writing them in order. It
+// keeps no record of its progress: a second run finds the rows of the first by
+// their keys.
+package load
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/monosql/monosql/internal/client"
+	"github.com/monosql/monosql/internal/expr"
+	"github.com/monosql/monosql/internal/records"
+	"github.com/monosql/monosql/internal/schema"
+)
+
+// Options say how to import.
+type Options struct {
+	Dialect records.Dialect
+	// Replace lets a row overwrite a stored one that has its primary key.
+	Replace bool
+	// Append lets rows that have no primary key into a table that is not empty.
+	Append bool
+	// Parallel is the most batches in flight.
+	Parallel int
+	// Warn is told, once each, of what is left out or changed.
+	Warn func(message string)
+}
+
+// Totals count the rows of an import.
+type Totals struct {
+	Written int64
+	// Present rows were stored already, and were left alone.
+	Present int64
+}
+
+// Loader imports files into a database, one after another.
+type Loader struct {
+	Options
+	pool *sql.DB
+	// conn runs all but the batches, and holds the variables that a script sets.
+	conn *sql.Conn
+	// home is the database that the pool began in, if any.
+	home  string
+	queue queue
+	// appendable holds the revisions of the tables that may take rows with no key.
+	appendable map[uint64]bool
+	// rehearsal is set in a dry run.
+	rehearsal *rehearsal
+
+	warnings sync.Mutex
+	warned   []string
+}
+
+// New returns a Loader on a pool that was opened with parseTime=false. It
+// changes the variables of the pool's connections.
+func New(ctx context.Context, pool *sql.DB, options Options) (*Loader, error) {
+	if err := options.Dialect.Check(); err != nil {
+		return nil, err
+	}
+	if options.Parallel < 1 || options.Parallel > maxParallel {
+		return nil, fmt.Errorf("--parallel takes a number from 1 to %d", maxParallel)
+	}
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loader{Options: options, pool: pool, conn: conn, home: client.StateOf(conn).Database, appendable: map[uint64]bool{}}
+	l.queue = queue{limit: options.Parallel, write: l.write, owners: map[string]*batch{}}
+	return l, nil
+}
+
+// Close frees the Loader's connection.
+func (l *Loader) Close() error { return l.conn.Close() }
+
+// Totals counts the rows so far.
+func (l *Loader) Totals() Totals { return l.queue.totals }
+
+// maxWarnings keeps a warning that comes with every row from filling the screen, or memory.
+const maxWarnings = 200
+
+func (l *Loader) warn(message string) {
+	l.warnings.Lock()
+	defer l.warnings.Unlock()
+	if len(l.warned) > maxWarnings || slices.Contains(l.warned, message) {
+		return
+	}
+	if l.warned = append(l.warned, message); len(l.warned) > maxWarnings {
+		message = "there are more warnings, which are not shown"
+	}
+	l.Warn(message)
+}
+
+// reader is records.CSV or records.JSON.
+type reader func(io.Reader, *schema.Table, records.Dialect, func(records.Row) error) error
+
+// rows imports a file of rows into a table that exists.
+func (l *Loader) rows(ctx context.Context, r io.Reader, read reader, name string) error {
+	table, err := l.tableLike(ctx, name)
+	if err != nil {
+		return err
+	}
+	settings, err := l.settings(ctx)
+	if err != nil {
+		return err
+	}
+	to, dialect := destination{table: table, verb: insert, settings: settings}, l.Dialect
+	dialect.Zone, dialect.Warn = settings.Zone, l.warn
+	return l.finish(ctx, read(r, table, dialect, func(row records.Row) error { return l.add(ctx, to, row) }))
+}
+
+// tableLike finds a table by a name that may be a file's, such as "Order Items".
+func (l *Loader) tableLike(ctx context.Context, name string) (*schema.Table, error) {
+	database, err := client.Definitions(ctx, l.conn, "")
+	if err != nil {
+		return nil, err
+	}
+	if table := database.Table(name); table != nil {
+		return table, nil
+	}
+	alike := slices.DeleteFunc(database.Tables(), func(t *schema.Table) bool { return records.Fold(t.Name) != records.Fold(name) })
+	if len(alike) != 1 {
+		return nil, fmt.Errorf("database %s has no table %s; create it first, or name another with --table", database.Name, name)
+	}
+	return alike[0], nil
+}
+
+// finish writes the rows that were read before cause, if any, stopped the
+// reading. Their errors come earlier in the file, so they come first.
+func (l *Loader) finish(ctx context.Context, cause error) error {
+	if err := l.queue.drain(ctx); err != nil {
+		return err
+	}
+	return cause
+}
+
+// settings are the variables that decide what a row means.
+type settings struct {
+	records.Session
+	zoneName         string
+	foreignKeyChecks bool
+}
+
+func (l *Loader) settings(ctx context.Context) (s settings, err error) {
+	var mode string
+	err = l.conn.QueryRowContext(ctx, "SELECT @@sql_mode, @@time_zone, @@foreign_key_checks").Scan(&mode, &s.zoneName, &s.foreignKeyChecks)
+	if err != nil {
+		return s, err
+	}
+	s.Zone, _ = expr.ParseZone(s.zoneName) // The session has accepted it.
+	s.Mode, err = expr.ParseMode(mode)
+	return s, err
+}
+
+func (l *Loader) add(ctx context.Context, to destination, row records.Row) error {
+	key, keyed := keyOf(to.table, row.Values)
+	if l.rehearsal != nil {
+		if err := l.rehearsal.count(to.table, row); err != nil {
+			return err
+		}
+	} else if !keyed {
+		if err := l.checkAppendable(ctx, to.table); err != nil {
+			return fmt.Errorf("%s: %w", row.Place(), err)
+		}
+	}
+	return l.queue.add(ctx, to, row, key)
+}
+
+// checkAppendable keeps a second run from doubling rows that have no key to be found by.
+func (l *Loader) checkAppendable(ctx context.Context, table *schema.Table) error {
+	if l.Append || l.appendable[table.Revision] {
+		return nil
+	}
+	if err := l.queue.wait(); err != nil {
+		return err
+	}
+	var one int
+	switch err := l.conn.QueryRowContext(ctx, "SELECT /*+ SET_VAR(monosql_strongly_consistency=ON) */ 1 FROM "+nameOf(table)+" LIMIT 1").Scan(&one); {
+	case errors.Is(err, sql.ErrNoRows):
+		l.appendable[table.Revision] = true
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("the row has no primary key and table %s is not empty, so it may be there already; TRUNCATE the table, or pass --append", table.Name)
+}
