@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func main() {
 		return
 	}
 	if !errors.Is(err, shell.ErrReported) {
-		fmt.Fprintln(os.Stderr, "monosql:", render.VisibleLines(err.Error()))
+		fmt.Fprintln(os.Stderr, "monosql:", render.VisibleLines(strings.TrimPrefix(err.Error(), "monosql: ")))
 	}
 	os.Exit(1)
 }

@@ -42,5 +42,18 @@ func (ws words) respellMariaDB(i int, warn func(string)) {
 			w.text = "(" + w.text
 			ws[i+2+n].text += ")"
 		}
+	case w.depth == 1 && ws.is(i-1, "default") && isLiteral(w.text) && ws.inLargeColumn(i):
+		w.text = "(" + w.text + ")"
 	}
 }
+
+// inLargeColumn reports whether position i is in a TEXT or BLOB column, whose default MySQL wants in parentheses.
+func (ws words) inLargeColumn(i int) bool {
+	for i > 0 && ws[i-1].depth > 0 && (ws[i-1].depth > 1 || !ws.is(i-1, ",")) {
+		i--
+	}
+	kind := strings.ToLower(ws[i+1].text)
+	return strings.HasSuffix(kind, "text") || strings.HasSuffix(kind, "blob")
+}
+
+func isLiteral(text string) bool { return text != "" && strings.ContainsRune("'0123456789", rune(text[0])) }

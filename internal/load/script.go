@@ -62,7 +62,7 @@ func (l *Loader) script(ctx context.Context, r io.Reader) error {
 func (s *scriptRun) run(ctx context.Context, statement script.Statement) error {
 	atLine := func(err error) error {
 		if err != nil {
-			err = fmt.Errorf("line %d: %w", statement.Line, err)
+			err = fmt.Errorf("line %d: %w", statement.Line, statement.Explain(err))
 		}
 		return err
 	}

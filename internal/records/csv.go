@@ -61,13 +61,16 @@ const sampleBytes = 256 << 10
 
 func (f *csvFile) open() error {
 	lines := bufio.NewReaderSize(&f.source, sampleBytes)
+	if sample, _ := lines.Peek(sampleBytes); endsLinesWithReturns(sample) {
+		lines = bufio.NewReaderSize(returnsAsFeeds{lines}, sampleBytes)
+	}
 	delimiter := f.dialect.Delimiter
 	var first []byte
 	for {
 		sample, err := lines.Peek(sampleBytes)
 		if len(sample) == 0 {
 			if errors.Is(err, io.EOF) {
-				err = errors.New("the file is empty")
+				err = errEmpty
 			}
 			return err
 		}
@@ -80,9 +83,6 @@ func (f *csvFile) open() error {
 		_, _ = lines.Discard(len(first) + 1) // A short discard is the end of the file, which Peek reports.
 		f.skipped++
 	}
-	if bytes.Contains(bytes.TrimRight(first, "\r"), []byte("\r")) {
-		return fmt.Errorf("line %d: lines end in a bare carriage return; save the file with LF or CRLF", f.skipped+1)
-	}
 	comma := f.chooseDelimiter(first, delimiter)
 	f.reader = newCSVReader(lines, comma)
 	// A header written "a, b, c" shows that the spaces are not data.
@@ -90,6 +90,20 @@ func (f *csvFile) open() error {
 	f.reader.TrimLeadingSpace = comma != '\t' && separators > 0 && separators == bytes.Count(first, []byte(string(comma)+" "))
 	f.cells = cells{Dialect: f.dialect, commaLikely: comma == ';'}
 	return f.readHeader()
+}
+
+// endsLinesWithReturns recognises what Excel saves as "CSV (Macintosh)".
+func endsLinesWithReturns(sample []byte) bool {
+	first, _, _ := bytes.Cut(sample, []byte("\n"))
+	return bytes.ContainsRune(bytes.TrimRight(first, "\r"), '\r')
+}
+
+type returnsAsFeeds struct{ io.Reader }
+
+func (r returnsAsFeeds) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func newCSVReader(r io.Reader, comma rune) *csv.Reader {

@@ -29,6 +29,8 @@ func JSON(r io.Reader, table *schema.Table, dialect Dialect, each func(Row) erro
 		line := f.lines.lineAt(f.decoder.InputOffset())
 		var row Row
 		switch {
+		case errors.Is(err, io.EOF) && f.decoder.InputOffset() == 0:
+			return errEmpty
 		case errors.Is(err, io.EOF) && open == 0:
 			return nil
 		case err != nil:

@@ -107,7 +107,11 @@ func (d Dialect) Decode(r io.Reader) (io.Reader, error) {
 // maxRecordBytes is ten times DynamoDB's largest item. It keeps a stray quote from swallowing a file.
 const maxRecordBytes = 4 << 20
 
-var errLongRecord = errors.New("the record is longer than 4 MiB; look for a quote that is never closed")
+var (
+	errLongRecord = errors.New("the record is longer than 4 MiB; look for a quote that is never closed")
+	// errEmpty is for what a failed export leaves.
+	errEmpty = errors.New("the file is empty")
+)
 
 // bounded fails once more than maxRecordBytes have been read since spent was cleared.
 type bounded struct {

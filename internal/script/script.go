@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
 )
 
@@ -56,6 +57,22 @@ func (s Statement) Opening(n int) string {
 	return strings.Join(words, " ")
 }
 
+// lookalikes are what word processors and web pages put for SQL's spaces and quotes.
+const lookalikes = "\u00a0\u202f\u200b\ufeff‘’“”"
+
+// Explain adds to a syntax error a cause that the eye would miss.
+func (s Statement) Explain(err error) error {
+	if !sqlerr.Syntax.Matches(err) {
+		return err
+	}
+	for w := range syntax.Words(s.Text) {
+		if i := strings.IndexAny(w.Text, lookalikes); i >= 0 && !strings.ContainsAny(w.Text, "'\"`") {
+			return fmt.Errorf("%w; the statement has %U, which only looks like a space or a quote", err, []rune(w.Text[i:])[0])
+		}
+	}
+	return err
+}
+
 // inComment stands beside the three quotes as something that a line can leave open.
 const inComment = '*'
 
@@ -97,8 +114,11 @@ func (s *Splitter) Feed(line []byte) ([]Statement, error) {
 				return append(done, command...), err
 			}
 		}
-		var ended Statement
-		if ended, line = s.scan(line); ended.Text != "" {
+		ended, rest, err := s.scan(line)
+		if err != nil {
+			return done, err
+		}
+		if line = rest; ended.Text != "" {
 			done = append(done, ended)
 		}
 	}
@@ -148,21 +168,24 @@ func (s *Splitter) command(line []byte) (_ []Statement, ok bool, _ error) {
 }
 
 // scan reads up to the first delimiter, and returns the statement that it ends and the rest of the line.
-func (s *Splitter) scan(line []byte) (Statement, []byte) {
+func (s *Splitter) scan(line []byte) (Statement, []byte, error) {
 	for len(line) > 0 {
 		n, begins := 1, false
 		switch c := line[0]; {
 		case s.open != 0:
 			n = s.close(line)
 		case c == s.delimiter[0] && hasPrefix(line, s.delimiter):
-			return s.end(s.delimiter), line[len(s.delimiter):]
+			return s.end(s.delimiter), line[len(s.delimiter):], nil
 		case c == '\\' && (hasPrefix(line, `\g`) || hasPrefix(line, `\G`)):
-			return s.end(string(line[:2])), line[2:]
+			return s.end(string(line[:2])), line[2:], nil
 		case c == '\\' && hasPrefix(line, `\c`):
 			s.Reset()
-			return Statement{}, line[2:]
+			return Statement{}, line[2:], nil
 		case c == '#', c == '-' && hasPrefix(line, "--") && (len(line) == 2 || line[2] <= ' ' || len(s.text) == 0):
-			n = len(line)
+			if n = len(line); bytes.ContainsRune(bytes.TrimSpace(line), '\r') {
+				// The comment would take the rest of the script with it.
+				return Statement{}, nil, fmt.Errorf("line %d: lines end in a bare carriage return; save the file with LF or CRLF", s.line)
+			}
 		case c == '/' && hasPrefix(line, "/*") && !hasPrefix(line, "/*!"):
 			n, s.open = 2, inComment
 		case c == '\'', c == '"', c == '`':
@@ -178,7 +201,7 @@ func (s *Splitter) scan(line []byte) (Statement, []byte) {
 		}
 		line = line[n:]
 	}
-	return Statement{}, nil
+	return Statement{}, nil, nil
 }
 
 // close returns how much of the line belongs to the open quote or comment.

@@ -26,6 +26,7 @@ func TestRead(t *testing.T) {
 		"byte-order mark":    {"\ufeffa '\xff';", []string{"1 a '\xff'<;>"}},
 		"UTF-16":             {"\xff\xfea\x00;\x00", []string{"1 a<;>"}},
 		"open quote":         {"a;\nb 'c;\nd;", []string{"1 a<;>", "line 2: the input ends before ' is closed"}},
+		"bare returns":       {"a;\r-- b\rc;\r", []string{"1 a<;>", "line 1: lines end in a bare carriage return; save the file with LF or CRLF"}},
 		"open comment":       {"/* a;", []string{"line 1: the input ends before /* is closed"}},
 	} {
 		var got []string

@@ -30,7 +30,7 @@ func (s *Shell) execute(ctx context.Context, statement script.Statement) error {
 	began := time.Now()
 	outcome, err := run(store.WithMeter(ctx, &meter), statement)
 	if err != nil {
-		return err
+		return statement.Explain(err)
 	}
 	elapsed := time.Since(began)
 	if statement.Opening(2) != "show warnings" {
