@@ -7,7 +7,6 @@ package load
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -48,8 +47,8 @@ type Loader struct {
 	// home is the database that the pool began in, if any.
 	home  string
 	queue queue
-	// appendable holds the revisions of the tables that may take rows with no key.
-	appendable map[uint64]bool
+	// wasEmpty says of each table whether it was empty when the import came to it.
+	wasEmpty map[tableName]bool
 	// rehearsal is set in a dry run.
 	rehearsal *rehearsal
 
@@ -70,7 +69,7 @@ func New(ctx context.Context, pool *sql.DB, options Options) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Loader{Options: options, pool: pool, conn: conn, home: client.StateOf(conn).Database, appendable: map[uint64]bool{}}
+	l := &Loader{Options: options, pool: pool, conn: conn, home: client.StateOf(conn).Database, wasEmpty: map[tableName]bool{}}
 	l.queue = queue{limit: options.Parallel, write: l.write, owners: map[string]*batch{}}
 	return l, nil
 }
@@ -157,35 +156,35 @@ func (l *Loader) settings(ctx context.Context) (s settings, err error) {
 	return s, err
 }
 
-func (l *Loader) add(ctx context.Context, to destination, row records.Row) error {
-	key, keyed := keyOf(to.table, row.Values)
+type tableName struct{ database, name string }
+
+func (l *Loader) add(ctx context.Context, to destination, row records.Row) (err error) {
+	key := keyOf(to.table, row.Values)
 	if l.rehearsal != nil {
-		if err := l.rehearsal.count(to.table, row); err != nil {
-			return err
-		}
-	} else if !keyed {
-		if err := l.checkAppendable(ctx, to.table); err != nil {
-			return fmt.Errorf("%s: %w", row.Place(), err)
-		}
+		err = l.rehearsal.count(to.table, row)
+	} else if !l.Append {
+		err = l.checkRepeatable(ctx, to.table, key != "")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", row.Place(), err)
 	}
 	return l.queue.add(ctx, to, row, key)
 }
 
-// checkAppendable keeps a second run from doubling rows that have no key to be found by.
-func (l *Loader) checkAppendable(ctx context.Context, table *schema.Table) error {
-	if l.Append || l.appendable[table.Revision] {
-		return nil
+// checkRepeatable keeps a second run from doubling a row that has no key to be found by.
+func (l *Loader) checkRepeatable(ctx context.Context, table *schema.Table, keyed bool) error {
+	name := tableName{table.Database, table.Name}
+	empty, known := l.wasEmpty[name]
+	if !known {
+		rows, err := client.All(ctx, l.conn, "SELECT /*+ SET_VAR(monosql_strongly_consistency=ON) */ 1 FROM "+nameOf(table)+" LIMIT 1")
+		if err != nil {
+			return err
+		}
+		empty = len(rows) == 0
+		l.wasEmpty[name] = empty
 	}
-	if err := l.queue.wait(); err != nil {
-		return err
-	}
-	var one int
-	switch err := l.conn.QueryRowContext(ctx, "SELECT /*+ SET_VAR(monosql_strongly_consistency=ON) */ 1 FROM "+nameOf(table)+" LIMIT 1").Scan(&one); {
-	case errors.Is(err, sql.ErrNoRows):
-		l.appendable[table.Revision] = true
+	if keyed || empty {
 		return nil
-	case err != nil:
-		return err
 	}
 	return fmt.Errorf("the row has no primary key and table %s is not empty, so it may be there already; TRUNCATE the table, or pass --append", table.Name)
 }

@@ -56,4 +56,6 @@ func (ws words) inLargeColumn(i int) bool {
 	return strings.HasSuffix(kind, "text") || strings.HasSuffix(kind, "blob")
 }
 
-func isLiteral(text string) bool { return text != "" && strings.ContainsRune("'0123456789", rune(text[0])) }
+func isLiteral(text string) bool {
+	return text != "" && strings.ContainsRune("'0123456789", rune(text[0]))
+}

@@ -51,13 +51,13 @@ func (b *batch) keyed() bool { return len(b.keys) == len(b.rows) }
 // or a unique value with another batch's.
 func (b *batch) solitary() bool { return !b.keyed() || txn.ItemsPerRow(b.table) > 1 }
 
-// keyOf returns bytes that are equal when rows have the same primary key, if the row gives all of one.
-func keyOf(table *schema.Table, row value.Row) (key string, ok bool) {
+// keyOf returns bytes that are equal when rows have the same primary key. They are empty unless the row gives all of one.
+func keyOf(table *schema.Table, row value.Row) string {
 	if slices.ContainsFunc(table.Primary.Parts, func(part schema.KeyPart) bool { return !records.Given(row[part.Column]) }) {
-		return "", false
+		return ""
 	}
 	packed, _ := codec.PackParts(table, table.Primary.Parts, row)
-	return string(packed), true
+	return string(packed)
 }
 
 // queue gathers rows into batches and has them written. It is for one goroutine.
@@ -154,15 +154,12 @@ func (q *queue) waitFor(n int) (err error) {
 	return err
 }
 
-// wait returns when no batch is in flight.
-func (q *queue) wait() error { return q.waitFor(0) }
-
 // drain writes all that has been added.
 func (q *queue) drain(ctx context.Context) (err error) {
 	if q.open != nil {
 		err = q.send(ctx)
 	}
-	if earlier := q.wait(); earlier != nil {
+	if earlier := q.waitFor(0); earlier != nil {
 		return earlier
 	}
 	return err

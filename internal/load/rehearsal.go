@@ -32,8 +32,6 @@ type rehearsal struct {
 	tables map[tableName]*estimate
 }
 
-type tableName struct{ database, name string }
-
 // estimate is what a dry run has learned of one table's rows.
 type estimate struct {
 	rows, bytes int64
@@ -77,7 +75,7 @@ func (l *Loader) copyDefinitions(ctx context.Context, target *sql.Conn) error {
 func (r *rehearsal) count(table *schema.Table, row records.Row) error {
 	size := sizeOf(table, row.Values)
 	if size > attr.MaxItemSize {
-		return fmt.Errorf("%s: the row takes about %d bytes, and DynamoDB allows %d", row.Place(), size, attr.MaxItemSize)
+		return fmt.Errorf("the row takes about %d bytes, and DynamoDB allows %d", size, attr.MaxItemSize)
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -167,9 +168,15 @@ func (s *scriptRun) execute(ctx context.Context, parsed *syntax.Statement, warn 
 		return nil
 	}
 	_, err := s.conn.ExecContext(ctx, parsed.Text)
-	if create, ok := parsed.AST.(*sqlparser.CreateTable); ok && tableExists.Matches(err) {
-		warn(fmt.Sprintf("table %s exists, and keeps its definition", create.Table.Name.String()))
-		return nil
+	if create, ok := parsed.AST.(*sqlparser.CreateTable); ok {
+		state, name := client.StateOf(s.conn), create.Table.Name.String()
+		if tableExists.Matches(err) {
+			warn(fmt.Sprintf("table %s exists, and keeps its definition", name))
+			return nil
+		}
+		if err == nil && (!create.IfNotExists || state.Warnings == 0) {
+			s.wasEmpty[tableName{cmp.Or(create.Table.Qualifier.String(), state.Database), name}] = true
+		}
 	}
 	if err != nil {
 		return err

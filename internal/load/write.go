@@ -115,8 +115,7 @@ func (w writer) writeMissing(ctx context.Context, rows []records.Row, ours int64
 	var missing []records.Row
 	var clash error
 	for _, row := range rows {
-		key, _ := keyOf(w.table, row.Values)
-		if old, found := stored[key]; !found {
+		if old, found := stored[keyOf(w.table, row.Values)]; !found {
 			missing = append(missing, row)
 		} else if clash = w.compare(row, old); clash != nil {
 			break
@@ -156,8 +155,7 @@ func (w writer) lookUp(ctx context.Context, rows []records.Row) (map[string]valu
 		for n, i := range columns {
 			row[i] = canonical(w.table.Columns[i].Type, fields[n])
 		}
-		key, _ := keyOf(w.table, row)
-		stored[key] = row
+		stored[keyOf(w.table, row)] = row
 	}
 	return stored, err
 }
