@@ -60,6 +60,9 @@ type Config struct {
 	AttemptTimeout time.Duration
 	// RetryDeadline bounds a request with all its retries (retryDeadline). The default is 30 seconds.
 	RetryDeadline time.Duration
+	// SeparateReads keeps the point reads of different statements out of one
+	// BatchGetItem (shareReads=false), for credentials or middleware that depend on a statement's context.
+	SeparateReads bool
 	// Lease is how long the clients of a database trust its cached definitions
 	// (lease). It is fixed by the pool that creates the database. The default is 5 seconds.
 	Lease time.Duration

@@ -70,7 +70,7 @@ func NewConnector(config Config) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := store.New(b.Client, store.Config{AttemptTimeout: config.AttemptTimeout, RetryDeadline: config.RetryDeadline})
+	s := store.New(b.Client, store.Config{AttemptTimeout: config.AttemptTimeout, RetryDeadline: config.RetryDeadline, SeparateReads: config.SeparateReads})
 	pool, err := session.NewPool(s, config.session(b.Peers))
 	if err != nil {
 		return nil, errors.Join(err, b.Close())

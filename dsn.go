@@ -109,6 +109,7 @@ func (c *Config) parameters() map[string]func(string) error {
 		"clientFoundRows": into(&c.ClientFoundRows, parseBool),
 		"attemptTimeout":  into(&c.AttemptTimeout, time.ParseDuration),
 		"retryDeadline":   into(&c.RetryDeadline, time.ParseDuration),
+		"shareReads":      into(&c.SeparateReads, parseNegated),
 		"lease":           into(&c.Lease, time.ParseDuration),
 		"maxIDBlock":      into(&c.MaxIDBlock, parseCount),
 		"recentWrites":    into(&c.RecentWrites, parseCount),

@@ -88,7 +88,9 @@ func TestEndpointWithTransactions(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			runCase(t, openForCase(t, testdb.New(t), file), file, casetest.Ask)
+			server := testdb.New(t)
+			server.OneAtATime = true
+			runCase(t, openForCase(t, server, file), file, casetest.Ask)
 		})
 	}
 }

@@ -24,6 +24,17 @@ type Source struct {
 
 // Get returns the item with the key, or nil.
 func (s *Store) Get(ctx context.Context, from Source, key attr.Item) (attr.Item, error) {
+	if s.config.SeparateReads || MeterFrom(ctx).CapsReads() {
+		return s.getAlone(ctx, from, key)
+	}
+	if ride, seat := s.rides.join(from, key); ride != nil {
+		return s.getTogether(ctx, ride, seat, key)
+	}
+	defer s.rides.land()
+	return s.getAlone(ctx, from, key)
+}
+
+func (s *Store) getAlone(ctx context.Context, from Source, key attr.Item) (attr.Item, error) {
 	var p placeholders
 	input := &dynamodb.GetItemInput{
 		TableName: &from.Table, Key: itemToSDK(key), ConsistentRead: new(!from.Eventual),
@@ -57,20 +68,9 @@ func (s *Store) getBatch(ctx context.Context, from Source, keys, items []attr.It
 	for i, key := range keys {
 		positions[string(key.AppendIdentity(nil))] = i
 	}
-	var p placeholders
-	wanted := types.KeysAndAttributes{ConsistentRead: new(!from.Eventual), ProjectionExpression: p.projection(from.Attributes)}
-	wanted.ExpressionAttributeNames = p.names
-
 	for retry, pending := s.Backoff(), keys; ; {
-		wanted.Keys = make([]sdkItem, len(pending))
-		for i, key := range pending {
-			wanted.Keys[i] = itemToSDK(key)
-		}
-		c := newCall(Request{Operation: "BatchGetItem", Table: from.Table, Items: len(pending), Retry: len(pending) < len(keys)},
-			s.client.BatchGetItem, &dynamodb.BatchGetItemInput{
-				RequestItems:           map[string]types.KeysAndAttributes{from.Table: wanted},
-				ReturnConsumedCapacity: types.ReturnConsumedCapacityTotal,
-			})
+		c := s.batchGetCall(from, pending)
+		c.Retry = len(pending) < len(keys)
 		if err := s.repeat(ctx, c); err != nil {
 			return err
 		}
@@ -86,6 +86,21 @@ func (s *Store) getBatch(ctx context.Context, from Source, keys, items []attr.It
 			return explain(ctx, c.Request, errUnprocessed)
 		}
 	}
+}
+
+func (s *Store) batchGetCall(from Source, keys []attr.Item) *call {
+	var p placeholders
+	wanted := types.KeysAndAttributes{
+		Keys: make([]sdkItem, len(keys)), ConsistentRead: new(!from.Eventual), ProjectionExpression: p.projection(from.Attributes),
+	}
+	wanted.ExpressionAttributeNames = p.names
+	for i, key := range keys {
+		wanted.Keys[i] = itemToSDK(key)
+	}
+	return newCall(Request{Operation: "BatchGetItem", Table: from.Table, Items: len(keys)}, s.client.BatchGetItem, &dynamodb.BatchGetItemInput{
+		RequestItems:           map[string]types.KeysAndAttributes{from.Table: wanted},
+		ReturnConsumedCapacity: types.ReturnConsumedCapacityTotal,
+	})
 }
 
 // identityIn identifies an item by the attributes that another key of its table has.

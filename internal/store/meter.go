@@ -16,6 +16,8 @@ type Request struct {
 	Index string
 	// Items counts the keys or actions sent, or the items that a Query or Scan read.
 	Items int
+	// Shared is set if the request also carried others' reads. Items and ReadUnits are then this caller's part.
+	Shared bool
 	// Retry is set on every attempt but the first.
 	Retry bool
 	// ReadUnits and WriteUnits are as DynamoDB reports them. It reports none on failure.

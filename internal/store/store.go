@@ -15,12 +15,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 )
 
-// Config bounds how long a request may take. A zero field takes its default.
+// Config says how requests are sent. A zero field takes its default.
 type Config struct {
 	// AttemptTimeout bounds one HTTP request. The default is 5 seconds.
 	AttemptTimeout time.Duration
 	// RetryDeadline bounds one request with all its retries. The default is 30 seconds.
 	RetryDeadline time.Duration
+	// SeparateReads keeps different callers' reads out of one request.
+	SeparateReads bool
 }
 
 // Store sends requests for one pool. It is safe for concurrent use.
@@ -28,6 +30,7 @@ type Store struct {
 	client *dynamodb.Client
 	config Config
 	width  width
+	rides  rides
 }
 
 // New returns a Store that keeps the client's credentials, endpoint and middleware.

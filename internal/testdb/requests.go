@@ -61,6 +61,9 @@ const RefusalID = "REFUSAL0001"
 type tap struct {
 	next  aws.HTTPClient
 	peers *catalog.Peers
+	// turn is held during each request if serial is set.
+	serial bool
+	turn   sync.Mutex
 
 	mu     sync.Mutex
 	record *Requests
@@ -77,6 +80,10 @@ func (t *tap) change(edit func()) {
 }
 
 func (t *tap) Do(r *http.Request) (*http.Response, error) {
+	if t.serial {
+		t.turn.Lock()
+		defer t.turn.Unlock()
+	}
 	t.mu.Lock()
 	record, hook := t.record, t.hook
 	t.mu.Unlock()

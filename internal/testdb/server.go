@@ -44,6 +44,8 @@ type Server struct {
 	// Unchecked spares the database the monosql.Check that otherwise ends the
 	// test, for one that damages items on purpose or has very many.
 	Unchecked bool
+	// OneAtATime has each pool opened from now on wait for a reply before it sends again, as moto needs.
+	OneAtATime bool
 	// Tolerated are the faults that the check may find, such as orphans after foreign_key_checks=0.
 	Tolerated []monosql.Fault
 
@@ -147,7 +149,7 @@ func (s *Server) Config(parameters ...string) monosql.Config {
 func (s *Server) OpenConfig(config monosql.Config) *DB {
 	s.t.Helper()
 	network := flaky.New(s.Client.Options().HTTPClient, flaky.Faults{})
-	wire := &tap{next: network, peers: s.peers}
+	wire := &tap{next: network, peers: s.peers, serial: s.OneAtATime}
 	config.Client = dynamodb.New(s.Client.Options(), func(options *dynamodb.Options) { options.HTTPClient = wire })
 	connector, err := monosql.NewConnector(config)
 	if err != nil {
