@@ -25,6 +25,7 @@ type Action struct {
 
 	// Repeatable says that a plain write may be sent again when its first
 	// attempt might have been applied: it cannot apply twice, or may.
+	// With a Condition it says that this, once it has failed, never holds again.
 	Repeatable bool
 	// Witness, if set, tells from the item as it now stands whether an attempt
 	// whose reply was lost was applied.

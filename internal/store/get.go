@@ -119,13 +119,15 @@ type Location struct {
 }
 
 // Snapshot returns up to 100 items, or nil for each that is absent, as they
-// all stood at one moment.
+// all stood at one moment. Attributes, if not nil, are the only ones wanted.
 func (s *Store) Snapshot(ctx context.Context, locations []Location, attributes []string) ([]attr.Item, error) {
 	input := &dynamodb.TransactGetItemsInput{ReturnConsumedCapacity: types.ReturnConsumedCapacityTotal}
 	for _, at := range locations {
 		var p placeholders
 		get := &types.Get{TableName: &at.Table, Key: itemToSDK(at.Key)}
-		get.ProjectionExpression = p.projection(append(slices.Clip(attributes), at.Key[0].Name))
+		if attributes != nil {
+			get.ProjectionExpression = p.projection(append(slices.Clip(attributes), at.Key[0].Name))
+		}
 		get.ExpressionAttributeNames = p.names
 		input.TransactItems = append(input.TransactItems, types.TransactGetItem{Get: get})
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
 
@@ -61,7 +60,7 @@ func (s *Store) Transact(ctx context.Context, permit Permit, actions []Action) e
 	}
 	request := Request{Operation: "TransactWriteItems", Table: actions[0].Table, Items: len(actions)}
 	w := write{store: s, permit: permit, call: newCall(request, s.client.TransactWriteItems, input), actions: actions, repeatable: true}
-	w.renewToken = func() { input.ClientRequestToken = new(rand.Text()) }
+	w.token = &token{input: input}
 	return w.run(ctx)
 }
 
@@ -72,8 +71,8 @@ type write struct {
 	call       *call
 	actions    []Action
 	repeatable bool
-	// renewToken is set for a transaction.
-	renewToken func()
+	// token is set for a transaction.
+	token *token
 	// doubt is the error of an attempt that may have been applied.
 	doubt    error
 	inferred bool
@@ -86,8 +85,8 @@ func (w *write) run(ctx context.Context) error {
 	for retry := w.store.Backoff(); ; {
 		// DynamoDB does not say that a cancelled transaction's token may be used
 		// again, so only a doubt keeps it.
-		if w.renewToken != nil && w.doubt == nil {
-			w.renewToken()
+		if w.token != nil && w.doubt == nil {
+			w.token.renew()
 		}
 		err := w.attempt(ctx)
 		if err == nil {
@@ -117,6 +116,9 @@ func (w *write) attempt(ctx context.Context) error {
 			return notSent{err}
 		}
 		defer release()
+	}
+	if w.doubt != nil && w.token != nil && w.token.expired() {
+		return notSent{errTokenExpired}
 	}
 	return w.store.attempt(ctx, w.call)
 }
@@ -148,10 +150,13 @@ func (w *write) rejection(err error) *Rejection {
 }
 
 // rejected decides whether a failed condition is the mark of our own earlier
-// attempt. A transaction's token would have told.
+// attempt, and whether that attempt can still be applied.
 func (w *write) rejected(ctx context.Context, rejection *Rejection) error {
-	if w.doubt == nil || w.renewToken != nil {
+	if w.doubt == nil {
 		return rejection
+	}
+	if w.token != nil {
+		return w.revoke(ctx, rejection)
 	}
 	verdict := Unsure
 	if witness := w.actions[0].Witness; witness != nil {
@@ -166,7 +171,7 @@ func (w *write) rejected(ctx context.Context, rejection *Rejection) error {
 // investigate looks for the mark of an attempt that cannot be repeated.
 func (w *write) investigate(ctx context.Context) error {
 	// A deletion leaves no mark of its own, so it cannot vouch for other actions.
-	i := slices.IndexFunc(w.actions, func(a Action) bool { return a.Witness != nil && (!a.Delete || w.renewToken == nil) })
+	i := slices.IndexFunc(w.actions, func(a Action) bool { return a.Witness != nil && (!a.Delete || w.token == nil) })
 	if i < 0 {
 		return w.conclude(ctx, Unsure)
 	}

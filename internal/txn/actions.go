@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -43,6 +44,17 @@ func (m *Manager) request(p *part) request {
 	return r
 }
 
+// lostParent returns a row or guard that was there when a child referred to it,
+// and has since been read as absent. No commit can hold to both.
+func (p *part) lostParent() *slot {
+	for _, e := range p.edits {
+		if len(e.vouches) > 0 && e.after == nil && e.verified && !e.slot.stored.exists() {
+			return e.slot
+		}
+	}
+	return nil
+}
+
 func (r *request) add(e *edit, action store.Action) {
 	if action.Table == "" {
 		action.Location = e.slot.Location
@@ -57,7 +69,7 @@ func (e *edit) rowAction() store.Action {
 		if !e.verified {
 			return store.Action{}
 		}
-		return store.Action{Condition: unchanged(s.Key, s.stored.item)}
+		return store.Action{Condition: unchanged(s.Key, s.stored.item), Repeatable: versionOf(s.stored.item) != nil}
 	case e.before == unread:
 		return store.Action{Put: e.after.item, Delete: !e.after.exists(), Repeatable: true, Witness: witness(nil, versionOf(e.after.item))}
 	}
@@ -76,10 +88,10 @@ func (e *edit) rowAction() store.Action {
 func (e *edit) guardAction() store.Action {
 	key := e.slot.Key[0].Name
 	if e.after == nil || e.before.item.Equal(e.after.item) {
-		if !e.verified {
+		if !e.verified && (e.after == nil || !e.slot.disputed) {
 			return store.Action{}
 		}
-		return store.Action{Condition: store.Is(ownerAttribute, e.slot.stored.item.Get(ownerAttribute))}
+		return store.Action{Condition: store.Is(ownerAttribute, cmp.Or(e.before, e.slot.stored).item.Get(ownerAttribute))}
 	}
 	action := store.Action{Put: e.after.item, Delete: !e.after.exists(), Condition: store.Missing(key)}
 	if e.before.exists() {

@@ -54,6 +54,9 @@ type slot struct {
 	tracked bool
 	// queried is set once a query has shown it to the application.
 	queried bool
+	// disputed is set on a guard that disagreed with a row. One of them may have
+	// been read too early, so the commit verifies the guard even with no change.
+	disputed bool
 	// held is set once the current statement has taken hold of the row.
 	held bool
 

@@ -24,6 +24,9 @@ const clashesBeforeSpreading = 2
 // commit writes a part. Its error is a *refusal, an unknown outcome, or means
 // that nothing was written.
 func (m *Manager) commit(ctx context.Context, p *part) error {
+	if parent := p.lostParent(); parent != nil {
+		return refusedBy(parent)
+	}
 	for retry, clashes := m.store.Backoff(), 0; ; {
 		r := m.request(p)
 		err := m.send(ctx, p, r)

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/store"
 )
 
@@ -25,6 +27,10 @@ func (w *Writer) flush() error {
 	f := flusher{Writer: w, parts: parts, written: make([]bool, len(parts)), refusals: make([]*refusal, len(parts))}
 	err = f.send()
 	f.account()
+	// Any other error would say that nothing more was written.
+	if doubt := f.doubt.Load(); doubt != nil {
+		return *doubt
+	}
 	if err != nil {
 		return err
 	}
@@ -37,6 +43,8 @@ type flusher struct {
 	parts    []*part
 	written  []bool
 	refusals []*refusal
+	// doubt is the error of a part whose outcome is unknown.
+	doubt atomic.Pointer[error]
 	// unfinished holds the rows of the steps that are not written.
 	unfinished []*slot
 }
@@ -54,11 +62,16 @@ func (f *flusher) send() error {
 			return slices.ContainsFunc(follows[i], func(earlier int) bool { return !f.written[earlier] })
 		})
 		calls := f.calls(wave)
-		err := f.tx.manager.store.Parallel(f.ctx, len(calls), func(n int) error {
+		err := f.tx.manager.store.Parallel(f.ctx, len(calls), func(n int) (err error) {
 			if len(calls[n]) == 1 {
-				return f.commit(calls[n][0])
+				err = f.commit(calls[n][0])
+			} else {
+				err = f.commitBatch(calls[n])
 			}
-			return f.commitBatch(calls[n])
+			if errors.Is(err, sqlerr.ErrUnknownOutcome) {
+				f.doubt.Store(&err)
+			}
+			return err
 		})
 		if err != nil {
 			return err

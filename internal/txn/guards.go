@@ -102,6 +102,7 @@ func (w *Writer) moveGuards(old, next holder) error {
 			w.observe(to)
 			return w.duplicate(t, index, next.row)
 		}
+		to.disputed = to.disputed || current.exists()
 		w.tx.record(to, guardFor(to.Key, next.slot.Key), nil)
 	}
 	return nil
@@ -115,8 +116,14 @@ func (w *Writer) releaseGuard(guard, owner *slot) error {
 		guard.current = guard.stored
 	}
 	current, err := w.know(guard, nil)
-	if err == nil && owner.table.ownerOf(current.item).Equal(owner.Key) {
-		w.tx.record(guard, absent, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	if owner.table.ownerOf(current.item).Equal(owner.Key) {
+		current = absent
+	} else {
+		guard.disputed = true
+	}
+	w.tx.record(guard, current, nil)
+	return nil
 }

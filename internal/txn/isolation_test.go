@@ -165,6 +165,7 @@ func TestReplay(t *testing.T) {
 
 	race("SELECT a FROM t WHERE id = 1;"+increment, increment).Fails(1213, "COMMIT")
 	race("SET @step = 1; UPDATE t SET a = a + @step WHERE id = 1; SET @step = 5", increment).Fails(1213, "COMMIT")
+	race("UPDATE t x, t y SET y.b = x.a WHERE x.id = 1 AND y.id = 2; SELECT b FROM t WHERE id = 2", increment).Fails(1213, "COMMIT")
 	race(increment, "DELETE FROM t WHERE id = 1").Fails(1213, "COMMIT")
 }
 

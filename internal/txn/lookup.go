@@ -121,48 +121,46 @@ func (m *Manager) getEach(ctx context.Context, from store.Source, keys []attr.It
 	return items, nil
 }
 
-// fetchByGuard returns the row, or nil, that holds each guard. A row may give
-// up its value between the two reads; its guard is then read again.
-func (r *reading) fetchByGuard(ctx context.Context, guards []attr.Item) ([]attr.Item, error) {
-	rows, owners := make([]attr.Item, len(guards)), make([]attr.Item, len(guards))
-	pending := make([]int, len(guards))
-	for i := range pending {
-		pending[i] = i
+// fetchByGuard returns the row, or nil, that holds each guard.
+func (r *reading) fetchByGuard(ctx context.Context, keys []attr.Item) ([]attr.Item, error) {
+	guards, err := r.manager.getEach(ctx, store.Source{Table: r.table.bookkeeping}, keys, nil)
+	if err != nil {
+		return nil, err
 	}
-	for len(pending) > 0 {
-		items, err := r.manager.getEach(ctx, store.Source{Table: r.table.bookkeeping}, pick(guards, pending), nil)
+	var (
+		owned  []int
+		owners []attr.Item
+	)
+	for i, guard := range guards {
+		if owner := r.table.ownerOf(guard); owner != nil {
+			owned, owners = append(owned, i), append(owners, owner)
+		}
+	}
+	items, err := r.manager.getEach(ctx, store.Source{Table: r.from.Table, Attributes: r.from.Attributes}, owners, r.learned)
+	rows := make([]attr.Item, len(keys))
+	for n := 0; n < len(owned) && err == nil; n++ {
+		rows[owned[n]], err = r.followGuard(ctx, keys[owned[n]], owners[n], items[n])
+	}
+	return rows, err
+}
+
+// followGuard returns the row that holds a guard, given the one that it named.
+// If that lacks the value, a transaction came between the two reads or is only
+// half visible, so both are read again at one moment.
+func (r *reading) followGuard(ctx context.Context, guard, owner, row attr.Item) (attr.Item, error) {
+	for settled := false; owner != nil; {
+		if holds, err := r.table.holdsGuard(row, r.Index, guard); holds || err != nil {
+			return row, err
+		}
+		if settled {
+			break // The guard has been left behind by its row.
+		}
+		items, err := r.manager.store.Snapshot(ctx, []store.Location{{Table: r.table.bookkeeping, Key: guard}, {Table: r.from.Table, Key: owner}}, nil)
 		if err != nil {
 			return nil, err
 		}
-		var owned []int
-		for n, i := range pending {
-			// A guard that still names the same row has been left behind by it.
-			if owner := r.table.ownerOf(items[n]); owner != nil && !owner.Equal(owners[i]) {
-				owners[i], owned = owner, append(owned, i)
-			}
-		}
-		from := store.Source{Table: r.from.Table, Attributes: r.from.Attributes}
-		if items, err = r.manager.getEach(ctx, from, pick(owners, owned), r.learned); err != nil {
-			return nil, err
-		}
-		pending = pending[:0]
-		for n, i := range owned {
-			if holds, err := r.table.holdsGuard(items[n], r.Index, guards[i]); err != nil {
-				return nil, err
-			} else if holds {
-				rows[i] = items[n]
-			} else {
-				pending = append(pending, i)
-			}
-		}
+		named := r.table.ownerOf(items[0])
+		settled, owner, row = named.Equal(owner), named, items[1]
 	}
-	return rows, nil
-}
-
-func pick(items []attr.Item, positions []int) []attr.Item {
-	picked := make([]attr.Item, len(positions))
-	for n, i := range positions {
-		picked[n] = items[i]
-	}
-	return picked
+	return nil, nil
 }

@@ -94,8 +94,8 @@ func (tx *Tx) wholePart() *part {
 	p.add(tx.journal)
 	for _, s := range tx.reads {
 		// A row that is gone after a lost reply may have been deleted by another,
-		// which matters if the application acted on what it held.
-		p.edit(s).verified, p.byToken = true, p.byToken || s.queried
+		// and the application has been told already that it was there.
+		p.edit(s).verified, p.byToken = true, true
 	}
 	return p
 }

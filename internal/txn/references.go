@@ -141,6 +141,7 @@ func (w *Writer) refer(fk *schema.ForeignKey, count *slot, child value.Row) erro
 			return err
 		}
 		if !current.exists() {
+			w.observe(parent)
 			return noParent(fk)
 		}
 	}
@@ -149,7 +150,7 @@ func (w *Writer) refer(fk *schema.ForeignKey, count *slot, child value.Row) erro
 }
 
 // total returns how many children a count has, as the transaction has left it.
-// It may count those of a busy parent whose count is spread over shards.
+// While the count is spread over shards, only a total above zero can be relied on.
 func (w *Writer) total(count *slot) (int64, error) {
 	if c := count.current.count; c.closings > 0 {
 		return c.base + c.added, nil
@@ -160,7 +161,10 @@ func (w *Writer) total(count *slot) (int64, error) {
 	if err := w.load([]*slot{count}); err != nil {
 		return 0, err
 	}
-	stored, err := w.tx.manager.sum(w.ctx, count.Location, count.stored.item)
+	stored, whole, err := w.tx.manager.sum(w.ctx, count.Location, count.stored.item)
+	if !whole {
+		return 0, err
+	}
 	return stored + count.current.count.added, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
 )
 
 // ran is a statement of a transaction, with what it reported.
@@ -35,7 +36,7 @@ func (tx *Tx) mayReplay(refused *refusal) bool {
 // replay runs the transaction's writes again on the rows as they now stand. If
 // each reports what it did before, nobody can tell that they did not wait for a lock.
 func (tx *Tx) replay(ctx context.Context, refused *refusal) error {
-	statements := tx.ran
+	statements, shown := tx.ran, tx.queriedChanges()
 	tx.undoWrites(mark{})
 	queried := slices.DeleteFunc(slices.Clone(tx.reads), func(s *slot) bool { return !s.queried })
 	tx.untrack(0)
@@ -51,5 +52,18 @@ func (tx *Tx) replay(ctx context.Context, refused *refusal) error {
 			return err
 		}
 	}
+	if !slices.EqualFunc(shown, tx.queriedChanges(), sameValues) {
+		return gaveUp(ctx, refused)
+	}
 	return nil
+}
+
+// queriedChanges lists what was written to the rows that a query has shown, which may derive from others.
+func (tx *Tx) queriedChanges() (rows []value.Row) {
+	for _, c := range tx.journal {
+		if c.slot.queried {
+			rows = append(rows, c.after.row)
+		}
+	}
+	return rows
 }

@@ -2,8 +2,11 @@ package txn_test
 
 import (
 	"errors"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/local/flaky"
@@ -64,4 +67,91 @@ func TestWhatALostReplyLeavesUnknown(t *testing.T) {
 	} {
 		sends(t, db, want, func() { is(t, db.Fails(2013, statement), monosql.ErrUnknownOutcome) })
 	}
+}
+
+// delayNextWrite has a pool's next write fail at once and arrive within lateBy.
+// Before the write is sent for the nth time, it runs the nth of meanwhile.
+func delayNextWrite(db *testdb.DB, lateBy time.Duration, meanwhile ...func()) {
+	sent := 0
+	db.Intercept(func(r testdb.Request) *http.Response {
+		if !flaky.Writes(r.Operation) {
+			return nil
+		}
+		if db.Network.SetFaults(flaky.Faults{}); sent == 0 {
+			db.Network.SetFaults(flaky.Faults{Seed: 1, Late: 1, LateBy: lateBy, Only: flaky.Writes})
+		}
+		if sent++; sent <= len(meanwhile) {
+			meanwhile[sent-1]()
+		}
+		return nil
+	})
+}
+
+func TestTransactionThatArrivesLate(t *testing.T) {
+	const insert, free = "INSERT INTO t VALUES (2, 1)", "DELETE FROM t WHERE id = 1"
+	run := func(name string, test func(ours, theirs *testdb.DB)) {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server := testdb.Embedded(t)
+				ours, theirs := server.Open("retryDeadline=10h"), server.Open(testdb.Scans)
+				script(theirs.Runner, "CREATE TABLE t (id INT PRIMARY KEY, code INT UNIQUE); INSERT INTO t VALUES (1, 1)")
+				test(ours, theirs)
+			})
+		})
+	}
+	idle := func() {}
+	run("after it was reported to have failed", func(ours, theirs *testdb.DB) {
+		delayNextWrite(ours, time.Minute)
+		ours.Fails(1062, insert)
+		theirs.Run(free)
+		ours.Network.Wait()
+		theirs.Expect("SELECT id FROM t")
+	})
+	run("between its rejection and its revocation", func(ours, theirs *testdb.DB) {
+		delayNextWrite(ours, time.Minute, idle, idle, func() {
+			theirs.Run(free)
+			ours.Network.Wait()
+		})
+		if _, err := ours.Exec(insert); err != nil {
+			t.Error(err)
+		}
+		theirs.Expect("SELECT id FROM t", "2")
+	})
+	run("while its process is frozen for longer than a token lasts", func(ours, theirs *testdb.DB) {
+		delayNextWrite(ours, time.Millisecond, idle, func() { time.Sleep(time.Hour) })
+		theirs.Run(free)
+		ours.Run(insert)
+		theirs.Expect("SELECT id FROM t", "2")
+	})
+}
+
+func TestLostDeleteIsNotTakenForAnothers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := testdb.Embedded(t)
+		ours, theirs := server.Open(), server.Open()
+		script(theirs.Runner, counters+"; INSERT INTO t (id) VALUES (1)")
+		tx := begin(ours, repeatableRead)
+		if tx.Run("DELETE FROM t WHERE id = 1")+theirs.Run("DELETE FROM t WHERE id = 1") != 2 {
+			t.Fatal("both must find the row")
+		}
+		delayNextWrite(ours, time.Minute)
+		tx.Fails(1213, "COMMIT")
+	})
+}
+
+func TestUnknownPartIsNotHiddenByAFailedOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := testdb.Embedded(t).Open("monosql_atomic_statements=off")
+		db.Run(counters)
+		db.Network.SetFaults(flaky.Faults{Late: 1, LateBy: time.Minute, Only: flaky.Writes})
+		var sent atomic.Int32
+		db.Intercept(func(r testdb.Request) *http.Response {
+			if flaky.Writes(r.Operation) && sent.Add(1) == 2 {
+				return testdb.Refusal("AccessDeniedException", "not this one")
+			}
+			time.Sleep(time.Millisecond)
+			return nil
+		})
+		is(t, db.Fails(2013, "INSERT INTO t (id) VALUES (1), (2)"), monosql.ErrUnknownOutcome)
+	})
 }

@@ -71,17 +71,18 @@ func (m *Manager) readShards(ctx context.Context, head store.Location) ([]attr.I
 }
 
 // sum returns a count's total. If shards change meanwhile it is not exact, but
-// then there was a child at some moment while it was read.
-func (m *Manager) sum(ctx context.Context, at store.Location, head attr.Item) (int64, error) {
+// then there was a child at some moment while it was read. It reports false if
+// the shards have been gathered since the head was read.
+func (m *Manager) sum(ctx context.Context, at store.Location, head attr.Item) (int64, bool, error) {
 	total := countIn(head)
 	if !isSpread(head) {
-		return total, nil
+		return total, true, nil
 	}
 	items, err := m.readShards(ctx, at)
 	for _, shard := range items {
 		total += countIn(shard)
 	}
-	return total, err
+	return total, !slices.ContainsFunc(items, func(shard attr.Item) bool { return shard == nil }), err
 }
 
 // spreadOut gives a count shards, unless it has them or its parent is not known to exist.

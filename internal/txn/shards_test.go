@@ -53,3 +53,23 @@ func TestBusyParent(t *testing.T) {
 		}
 	})
 }
+
+func TestCountGatheredWhileItIsSummed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := testdb.Embedded(t)
+		ours, theirs := server.Open(), server.Open()
+		script(theirs.Runner, `CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
+			CREATE TABLE child (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parent (id))`)
+		server.Engine.SetFaults(local.Faults{TransactionTime: 10 * time.Millisecond})
+		var running sync.WaitGroup
+		for id := range 16 {
+			running.Go(func() { theirs.Run("INSERT INTO child VALUES (?, 1)", id) })
+		}
+		running.Wait()
+		// The head keeps the first children, and the shards go below zero.
+		theirs.Run("DELETE FROM child WHERE parent = 1")
+		rival := begin(theirs, repeatableRead)
+		beforeFirst(ours, "BatchGetItem", func() { script(rival.Runner, "DELETE FROM parent WHERE id = 1; ROLLBACK") })
+		ours.Run("DELETE FROM parent WHERE id = 1")
+	})
+}

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -151,16 +152,30 @@ func (tx *Tx) writeInBuffer(ctx context.Context, statement *Statement) (Result, 
 			w.progress.add(w.steps)
 			return w.progress.Result, nil
 		}
-		tx.undoStatement()
 		refused, ok := errors.AsType[*refusal](err)
 		if !ok {
-			return Result{}, err
+			return Result{}, tx.failStatement(err)
 		}
+		tx.undoStatement()
 		// Only rows that the transaction need not see again can be read afresh.
 		if tx.options.Isolation != ReadCommitted || !retry.Wait(ctx) {
 			return Result{}, gaveUp(ctx, refused)
 		}
 	}
+}
+
+// failStatement undoes a statement's writes. Its error tells the application
+// something of the rows that it read, so the commit still verifies those.
+func (tx *Tx) failStatement(err error) error {
+	tx.undoWrites(tx.statement)
+	if !errors.Is(err, sqlerr.ErrTooLarge) {
+		err = cmp.Or(tx.checkItems(), err)
+	}
+	if errors.Is(err, sqlerr.ErrTooLarge) {
+		tx.untrack(tx.statement.reads)
+	}
+	tx.tidy()
+	return err
 }
 
 func (tx *Tx) writeThrough(ctx context.Context, statement *Statement, done *progress) error {
