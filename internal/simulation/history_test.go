@@ -1,0 +1,116 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// cells are the values of a few rows. An absent row's is 0.
+type cells [4]int64
+
+// effect is what a client was told that one statement did. It changes the
+// cells as that would, and reports whether they allow it.
+type effect struct {
+	text  string
+	apply func(*cells) bool
+}
+
+func saw(cell int, value int64) effect {
+	return effect{fmt.Sprintf("saw %d=%d", cell, value), func(c *cells) bool { return c[cell] == value }}
+}
+
+func sawOther(cell int, value int64) effect {
+	return effect{fmt.Sprintf("saw %d≠%d", cell, value), func(c *cells) bool { return c[cell] != value }}
+}
+
+func sawPresent(cell int) effect { return sawOther(cell, 0) }
+
+func sawAbsent(cell int) effect { return saw(cell, 0) }
+
+func set(cell int, value int64) effect {
+	return effect{fmt.Sprintf("set %d=%d", cell, value), func(c *cells) bool { c[cell] = value; return true }}
+}
+
+func add(cell int, amount int64) effect {
+	return effect{fmt.Sprintf("add %d+%d", cell, amount), func(c *cells) bool { c[cell] += amount; return true }}
+}
+
+// event is effects that happen at one moment, or, if it is doubtful, perhaps never.
+type event struct {
+	effects  []effect
+	doubtful bool
+}
+
+func (e event) successors(before cells) (states []any) {
+	if e.doubtful {
+		states = append(states, before)
+	}
+	after := before
+	if slices.ContainsFunc(e.effects, func(each effect) bool { return !each.apply(&after) }) {
+		return states
+	}
+	return append(states, after)
+}
+
+// oneAtATime is the database that clients must not be able to tell ours from.
+var oneAtATime = (&porcupine.NondeterministicModel{
+	Init: func() []any { return []any{cells{}} },
+	Step: func(state, input, _ any) []any { return input.(event).successors(state.(cells)) },
+}).ToModel()
+
+// histories holds a history for each group of cells. It is safe for concurrent use.
+type histories struct {
+	mu     sync.Mutex
+	groups map[int64][]porcupine.Operation
+}
+
+// record adds an operation that was called at the given time and has just returned.
+func (h *histories) record(w *world, group, called int64, o outcome, effects ...effect) {
+	operation := porcupine.Operation{Input: event{effects, o == unknown}, Call: called, Return: w.now()}
+	switch o {
+	case failed:
+		return
+	case unknown:
+		operation.Return += int64(inFlight)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.groups == nil {
+		h.groups = map[int64][]porcupine.Operation{}
+	}
+	h.groups[group] = append(h.groups[group], operation)
+}
+
+// judge ends each history with what read finds, and has porcupine look for an
+// order of its events that agrees with the clock and with every answer.
+func (h *histories) judge(w *world, broken invariant, name string, read func(group int64) []effect) {
+	for group, history := range h.groups {
+		history = append(history, porcupine.Operation{Input: event{effects: read(group)}, Call: w.now(), Return: w.now()})
+		w.count("events ordered by porcupine", len(history))
+		if !porcupine.CheckOperations(oneAtATime, history) {
+			w.violate(broken, "%s %d has no order that explains %s", name, group, describe(history))
+		}
+	}
+}
+
+func describe(history []porcupine.Operation) string {
+	slices.SortFunc(history, func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
+	var text strings.Builder
+	for _, operation := range history {
+		fmt.Fprintf(&text, "\n%.3f to %.3f", time.Duration(operation.Call).Seconds(), time.Duration(operation.Return).Seconds())
+		e := operation.Input.(event)
+		if e.doubtful {
+			text.WriteString(", perhaps")
+		}
+		for _, each := range e.effects {
+			text.WriteString(", " + each.text)
+		}
+	}
+	return text.String()
+}

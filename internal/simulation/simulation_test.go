@@ -1,0 +1,46 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+)
+
+var (
+	firstSeed  = flag.Uint64("seed", 1, "the first seed")
+	seeds      = flag.Uint64("seeds", 3, "how many seeds to run")
+	operations = flag.Int64("operations", 6000, "the operations of each seed")
+)
+
+// mix returns the workloads of a seed. An odd one has them all. An even one has
+// a single workload beside the schema changes, on whose few rows clients crowd.
+func mix(seed uint64) []workload {
+	all := []workload{
+		bank{}, new(counters), plainRegisters(), guardedRegisters(), namedRegisters(), new(ledger),
+		plainInserts(), guardedInserts(), family{},
+	}
+	if seed%2 == 0 {
+		all = all[seed/2%uint64(len(all)):][:1]
+	}
+	return append(all, migrations{})
+}
+
+func TestGuaranteesHold(t *testing.T) {
+	runs, each := *seeds, *operations
+	if testing.Short() {
+		runs, each = 1, each/4
+	}
+	total := newFindings()
+	for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			found := simulate(t, scenario{seed: seed, operations: each, workloads: mix(seed)})
+			for broken, cases := range found.violations {
+				t.Errorf("%d times broken: %s\n%s", len(cases), broken, cases[0])
+			}
+			for what, n := range found.counts {
+				total.count(what, n)
+			}
+		})
+	}
+	t.Log(total)
+}
