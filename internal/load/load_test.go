@@ -60,12 +60,12 @@ func (o outcome) is(t *testing.T, want Totals, failure string) {
 
 const pairs = "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT)"
 
-// numbered returns a CSV file whose rows are (1, n), (2, n) and so on.
-func numbered(rows, n int) string {
+// numbered returns a CSV file whose rows are (1, 1), (2, 1) and so on.
+func numbered(rows int) string {
 	var text strings.Builder
 	text.WriteString("id,n\n")
 	for id := range rows {
-		fmt.Fprintf(&text, "%d,%d\n", id+1, n)
+		fmt.Fprintf(&text, "%d,1\n", id+1)
 	}
 	return text.String()
 }
@@ -81,14 +81,14 @@ func TestSecondRunFinishesAFailedOne(t *testing.T) {
 		return nil
 	})
 	first := newLoader(t, db, Options{}, io.Discard)
-	err := first.Import(t.Context(), File{Reader: strings.NewReader(numbered(rows, 1)), Name: "t.csv"})
+	err := first.Import(t.Context(), File{Reader: strings.NewReader(numbered(rows)), Name: "t.csv"})
 	written := first.Totals().Written
 	if err == nil || written == 0 || written == rows {
 		t.Fatalf("got %v after %d rows", err, written)
 	}
 	db.Intercept(nil)
 	db.Expect("SELECT COUNT(*) FROM t", fmt.Sprint(written))
-	importFile(t, db, Options{}, "t.csv", numbered(rows, 1)).is(t, Totals{Written: rows - written, Present: written}, "")
+	importFile(t, db, Options{}, "t.csv", numbered(rows)).is(t, Totals{Written: rows - written, Present: written}, "")
 	db.Expect("SELECT COUNT(*) FROM t", fmt.Sprint(rows))
 }
 
@@ -102,7 +102,7 @@ func TestInterruptionCountsWhatIsWritten(t *testing.T) {
 		return nil
 	})
 	loader := newLoader(t, db, Options{Parallel: 1}, io.Discard)
-	err := loader.Import(ctx, File{Reader: strings.NewReader(numbered(3*batchRows, 1)), Name: "t.csv"})
+	err := loader.Import(ctx, File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"})
 	if !errors.Is(err, context.Canceled) || loader.Totals().Written != batchRows {
 		t.Errorf("got %v after %+v", err, loader.Totals())
 	}
@@ -111,7 +111,7 @@ func TestInterruptionCountsWhatIsWritten(t *testing.T) {
 
 func TestRepeatedKeys(t *testing.T) {
 	db := open(t, pairs)
-	file := numbered(1200, 1) + "7,1\n8,2\n8,3\n"
+	file := numbered(1200) + "7,1\n8,2\n8,3\n"
 	importFile(t, db, Options{}, "t.csv", file).is(t, Totals{Written: 1200, Present: 1}, "line 1203, column n: a row with this primary key")
 	db.Expect("SELECT n FROM t WHERE id = 8", "1")
 	importFile(t, db, Options{Replace: true}, "t.csv", file).is(t, Totals{Written: 1203}, "")
@@ -173,7 +173,7 @@ func TestDryRunChangesNothingAndForeseesTheCost(t *testing.T) {
 	if requests.String() != "" {
 		t.Errorf("the target got %s", requests)
 	}
-	if err := loader.Import(t.Context(), File{Reader: strings.NewReader(numbered(3*batchRows, 1)), Name: "t.csv"}); err != nil {
+	if err := loader.Import(t.Context(), File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"}); err != nil {
 		t.Fatal(err)
 	}
 	err := loader.Import(t.Context(), File{Name: "more.sql", Reader: strings.NewReader(`CREATE TABLE a (g POINT);
@@ -189,7 +189,7 @@ func TestDryRunChangesNothingAndForeseesTheCost(t *testing.T) {
 	db.Expect("SELECT COUNT(*) FROM t", "0")
 
 	var meter store.Meter
-	err = newLoader(t, db, Options{}, io.Discard).Import(store.WithMeter(t.Context(), &meter), File{Reader: strings.NewReader(numbered(3*batchRows, 1)), Name: "t.csv"})
+	err = newLoader(t, db, Options{}, io.Discard).Import(store.WithMeter(t.Context(), &meter), File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"})
 	if err != nil {
 		t.Fatal(err)
 	}

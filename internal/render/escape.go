@@ -20,7 +20,8 @@ func escape(text, keep string) string {
 	var out strings.Builder
 	done := 0
 	for i, r := range text {
-		width, spelling := utf8.RuneLen(r), ""
+		var spelling string
+		width := utf8.RuneLen(r)
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)):
 			width, spelling = 1, fmt.Sprintf(`\x%02x`, text[i])

@@ -89,7 +89,7 @@ func TestControlCharactersNeverReachATerminal(t *testing.T) {
 
 func TestTextInCSVIsNoFormula(t *testing.T) {
 	for cell, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'\t=1", " =1": "' =1",
+		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'\t=1", "  =1": "'  =1",
 		"-1.5": "-1.5", "a=b": "a=b", "": `""`,
 	} {
 		if got := written(t, Options{Format: CSV}, []string{cell}, value.Row{sqltypes.NewVarChar(cell)}); got != want+"\n"+want+"\n" {
