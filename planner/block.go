@@ -38,11 +38,13 @@ type block struct {
 
 	items []*item
 	// pinned are the volatile items that more than one operator reads.
-	pinned   []Computed
-	distinct bool
-	order    []SortKey
-	limit    *Limit
-	lock     bool
+	pinned []Computed
+	// materialized is set for a derived table that MySQL would not merge into its reader.
+	materialized bool
+	distinct     bool
+	order        []SortKey
+	limit        *Limit
+	lock         bool
 
 	// storedInputs are the values of an UPDATE that look keys up.
 	storedInputs []*Scalar
@@ -172,7 +174,7 @@ func (b *block) pin(i *item) {
 	}
 	slot := b.newSlot()
 	b.pinned = append(b.pinned, Computed{Value: i.scalar, Slot: slot})
-	pinned := i.scalar.with(expr.Column(slot, i.scalar.Expr.Type()))
+	pinned := i.scalar.with(expr.DerivationOf(i.scalar.Expr).On(expr.Column(slot, i.scalar.Expr.Type())))
 	pinned.volatile, pinned.batched = false, false
 	i.scalar = pinned
 }
@@ -283,7 +285,7 @@ func (b *block) outputs() []*Scalar {
 
 func (b *block) columns() []Column {
 	return mapped(b.items, func(i *item) Column {
-		c := Column{Name: i.name, Type: i.scalar.Expr.Type()}
+		c := Column{Name: i.name, Type: i.scalar.Expr.Type(), derivation: expr.DerivationOf(i.scalar.Expr)}
 		if f := i.shows; f != nil && f.source.alias != "" {
 			c.Database, c.Table, c.Original, c.Stored = f.source.database, f.source.alias, f.name, f.stored
 		}

@@ -29,6 +29,9 @@ func (in nesting) define(ast sqlparser.TableStatement, names []string) (*definit
 	if err != nil {
 		return nil, err
 	}
+	if b, ok := q.(*block); ok {
+		b.materialized = b.grouped() || b.windows != nil || b.limit != nil || b.sources == nil
+	}
 	columns, err := renamed(q.columns(), names)
 	return &definition{query: q, columns: columns, link: in.link}, err
 }

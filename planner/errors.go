@@ -27,6 +27,7 @@ var (
 	errInvalidView       = sqlerr.Code{Number: 1356, State: "HY000"}
 	errNoDefault         = sqlerr.Code{Number: 1364, State: "HY000"}
 	errViewRecursion     = sqlerr.Code{Number: 1462, State: "HY000"}
+	errFunctionAlias     = sqlerr.Code{Number: 3667, State: "42000"}
 	errTooDeep           = sqlerr.Code{Number: 1473, State: "HY000"}
 	errAggregateInUnion  = sqlerr.Code{Number: 3028, State: "HY000"}
 	errAggregateInOrder  = sqlerr.Code{Number: 3029, State: "HY000"}

@@ -17,7 +17,7 @@ func factsOf(conditions []*condition, given []*restriction) *facts {
 			continue
 		}
 		a, b := c.equalities[0].own.column, c.equalities[0].other.column
-		if a != nil && b != nil && sameDomain(a.typ, b.typ) && !f.alike(a.slot(), b.slot()) {
+		if a != nil && b != nil && sameDomain(a.typ, b.typ) && a.derivation == b.derivation && !f.alike(a.slot(), b.slot()) {
 			f.equals[f.class(a.slot())] = f.class(b.slot())
 		}
 	}

@@ -115,20 +115,25 @@ func (b *block) tableList(tables []sqlparser.TableExpr, before namespace) (*nest
 }
 
 func (b *block) tableExpr(t sqlparser.TableExpr, before namespace) (*nest, namespace, error) {
+	var s *source
+	var err error
 	switch t := t.(type) {
 	case *sqlparser.ParenTableExpr:
 		return b.tableList(t.Exprs, before)
 	case *sqlparser.JoinTableExpr:
 		return b.join(t, before)
 	case *sqlparser.AliasedTableExpr:
-		s, err := b.aliasedTable(t, before)
-		if err != nil {
-			return nil, namespace{}, err
-		}
-		n, names := s.alone()
-		return n, names, nil
+		s, err = b.aliasedTable(t, before)
+	case *sqlparser.JSONTableExpr:
+		s, err = b.jsonTable(t, before)
+	default:
+		err = sqlerr.Unsupported("the table %s", brief(sqlparser.String(t)))
 	}
-	return nil, namespace{}, sqlerr.Unsupported("JSON_TABLE")
+	if err != nil {
+		return nil, namespace{}, err
+	}
+	n, names := s.alone()
+	return n, names, nil
 }
 
 func (s *source) alone() (*nest, namespace) {
@@ -298,7 +303,7 @@ func (b *block) place(s *source, columns []Column) error {
 	}
 	s.bit, s.place, s.used = 1<<len(b.sources), Place{Offset: b.width, Columns: len(columns)}, make([]bool, len(columns))
 	for i, c := range columns {
-		f := &field{name: c.Name, typ: c.Type, stored: c.Stored, source: s, index: i}
+		f := &field{name: c.Name, typ: c.Type, derivation: c.derivation, stored: c.Stored, source: s, index: i}
 		if s.table != nil {
 			f.hidden = s.table.Columns[i].Hidden()
 			f.invisible = f.hidden || s.table.Columns[i].Invisible

@@ -37,20 +37,25 @@ func (b *block) bindGroups(sel *sqlparser.Select) error {
 		b.wholeGroup = holdsAggregate(sel.SelectExprs) || sel.Having != nil && holdsAggregate(sel.Having)
 		return nil
 	}
-	if b.rollup = sel.GroupBy.WithRollup; b.rollup {
+	keys := sel.GroupBy.Exprs
+	b.rollup = sel.GroupBy.WithRollup
+	if f, ok := keys[0].(*sqlparser.FuncExpr); ok && len(keys) == 1 && f.Name.EqualString("rollup") && len(f.Exprs) > 0 {
+		keys, b.rollup = f.Exprs, true
+	}
+	if b.rollup {
 		b.levelSlot = b.newSlot()
 	}
-	for _, e := range sel.GroupBy.Exprs {
+	for _, e := range keys {
 		input, err := b.scope(groupClause).groupInput(e)
 		if err != nil {
 			return err
 		}
 		key := &groupKey{input: input, slot: b.newSlot()}
-		switch t := input.Expr.Type(); {
+		switch t, d := input.Expr.Type(), expr.DerivationOf(input.Expr); {
 		case b.rollup:
-			key.output = slotScalar(key.slot, nullable(t), input.syntax)
+			key.output = slotScalar(key.slot, nullable(t), d, input.syntax)
 		case input.volatile || input.subquery:
-			key.output = slotScalar(key.slot, t, input.syntax)
+			key.output = slotScalar(key.slot, t, d, input.syntax)
 		default:
 			key.output = input.with(input.Expr)
 			key.output.bare = nil
@@ -116,7 +121,7 @@ func (s *scope) aggregateFunction(e sqlparser.AggrFunc) (expr.Expr, error) {
 		return nil, err
 	}
 	call := &AggregateCall{Function: function, Slot: owner.newSlot()}
-	call.result = slotScalar(call.Slot, function.Type(), e)
+	call.result = slotScalar(call.Slot, function.Type(), function.Derivation(), e)
 	call.result.aggregate, call.result.volatile = true, expr.Volatile(e)
 	if name, ok := e.GetArg().(*sqlparser.ColName); ok {
 		call.column, _ = inner.lookUp(name)

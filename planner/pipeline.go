@@ -5,13 +5,24 @@ import (
 
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/monosql/monosql/internal/expr"
 )
 
 func (b *block) plan(asked request) planned {
 	p := b.planRows(asked)
 	outputs := b.outputs()
-	p.node = &Project{unary{b.gather(p.node, outputs)}, exprsOf(outputs)}
+	p.node = &Project{unary{b.gather(p.node, outputs)}, mapped(outputs, b.shown)}
 	return p
+}
+
+// shown returns a select item as MySQL shows it, which depends on whether it passes through a temporary table.
+func (b *block) shown(item *Scalar) expr.Expr {
+	sortsJoin := len(b.sources) > 1 && b.order != nil
+	if b.materialized || b.distinct || sortsJoin || b.windows != nil && !item.window || len(b.groups) > 0 && !b.rollup && !item.aggregate {
+		return expr.Stored(item.Expr)
+	}
+	return item.Expr
 }
 
 // planRows plans all but the select list, which is thus evaluated only on the rows that stay.

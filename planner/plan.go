@@ -36,9 +36,14 @@ type Column struct {
 	// Database, Table and Original say which column the result shows, if it
 	// shows one unchanged. Table is the name that the statement gives it.
 	Database, Table, Original string
+
+	derivation expr.Derivation
 	// Stored is the table's column behind it, through any views and derived tables.
 	Stored *schema.Column
 }
+
+// reader returns the expression that reads the column from a slot.
+func (c Column) reader(slot int) expr.Expr { return c.derivation.On(expr.Column(slot, c.Type)) }
 
 // Options is all that a plan depends on beyond its statement.
 type Options struct {
@@ -47,6 +52,8 @@ type Options struct {
 	Database string
 	// Expr is how expressions are compiled. Its Resolve is the planner's.
 	Expr expr.Options
+	// TypeOf reads the types of the columns of a JSON_TABLE.
+	TypeOf expr.ColumnTyper
 	// AllowScan lets the plan pass CheckScans whatever it reads.
 	AllowScan bool
 }

@@ -119,7 +119,7 @@ func (in nesting) compound(branches []sqlparser.TableStatement, distinct int) (*
 			return nil, unionWidth()
 		}
 		for i, column := range columns {
-			e := expr.Column(i, column.Type)
+			e := column.reader(i)
 			if b, ok := q.(*block); ok {
 				e = b.items[i].scalar.Expr // A literal's collation yields to a column's.
 			}
@@ -128,7 +128,7 @@ func (in nesting) compound(branches []sqlparser.TableStatement, distinct int) (*
 	}
 	for i := range c.result {
 		var err error
-		if c.result[i].Type, err = expr.UnifyExprs(alternatives[i]); err != nil {
+		if c.result[i].Type, c.result[i].derivation, err = expr.UnifyExprs(alternatives[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +171,7 @@ func concat(inputs []Node) Node {
 func columnReaders(columns []Column) []expr.Expr {
 	readers := make([]expr.Expr, len(columns))
 	for i, c := range columns {
-		readers[i] = expr.Column(i, c.Type)
+		readers[i] = c.reader(i)
 	}
 	return readers
 }

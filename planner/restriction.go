@@ -330,6 +330,8 @@ func sameDomain(a, b value.Type) bool {
 		return true
 	case a.IsText() && b.IsText():
 		return a.Collation == b.Collation
+	case sqltypes.IsFloat(a.Kind) || a.Kind == sqltypes.Time:
+		return a.Kind == b.Kind && a.Scale == b.Scale // Their scale decides how they are compared.
 	}
-	return a.Kind == b.Kind && (sqltypes.IsNumber(a.Kind) || sqltypes.IsDateOrTime(a.Kind)) && (!sqltypes.IsFloat(a.Kind) || a.Scale == b.Scale)
+	return a.Kind == b.Kind && (sqltypes.IsNumber(a.Kind) || sqltypes.IsDateOrTime(a.Kind))
 }

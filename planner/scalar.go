@@ -101,8 +101,8 @@ func (s *Scalar) with(e expr.Expr) *Scalar {
 }
 
 // slotScalar reads a slot that an operator fills with the value of syntax.
-func slotScalar(slot int, t value.Type, syntax sqlparser.Expr) *Scalar {
-	return &Scalar{Expr: expr.Column(slot, t), syntax: syntax, uses: uses{refs: []Ref{{Slot: slot}}}}
+func slotScalar(slot int, t value.Type, d expr.Derivation, syntax sqlparser.Expr) *Scalar {
+	return &Scalar{Expr: d.On(expr.Column(slot, t)), syntax: syntax, uses: uses{refs: []Ref{{Slot: slot}}}}
 }
 
 // framed is an expression of an enclosing block.

@@ -36,11 +36,12 @@ type link struct {
 
 // field is a column of a table in a FROM clause.
 type field struct {
-	name   string
-	typ    value.Type
-	stored *schema.Column
-	source *source
-	index  int
+	name       string
+	typ        value.Type
+	derivation expr.Derivation
+	stored     *schema.Column
+	source     *source
+	index      int
 	// hidden columns have no name, and invisible ones are left out of *.
 	hidden, invisible bool
 }
@@ -172,7 +173,7 @@ func (s *scope) borrow(owner *scope, scalar *Scalar) expr.Expr {
 	s.uses.add(inner)
 	s.dependOn(inner, last)
 	last.uses.add(scalar.uses)
-	return framed{last.frame, scalar.Expr}
+	return expr.DerivationOf(scalar.Expr).On(framed{last.frame, scalar.Expr})
 }
 
 // dependOn notes that every query from this one outwards, until the one that
@@ -245,7 +246,7 @@ func (s *scope) read(f *field) *Scalar {
 		}
 		t.Nullable = t.Nullable || s.wholeGroup || s.rollup
 	}
-	scalar := slotScalar(f.slot(), t, sqlparser.NewColName(f.name))
+	scalar := slotScalar(f.slot(), t, f.derivation, sqlparser.NewColName(f.name))
 	scalar.column, scalar.tables, scalar.bare = f, f.source.bit, []*field{f}
 	return scalar
 }

@@ -20,7 +20,7 @@ func (s *scope) restrictToSet(e *sqlparser.ComparisonExpr) (found []*restriction
 	}
 	for i, subject := range fieldsOf(e.Left) {
 		if f := s.ownColumn(subject); f != nil {
-			members := &Scalar{Expr: expr.Column(i, sub.types[i]), syntax: e.Right, uses: sub.uses}
+			members := &Scalar{Expr: sub.columns[i].reader(i), syntax: e.Right, uses: sub.uses}
 			found = append(found, &restriction{test: inSet, slot: f.slot(), operand: members, set: sub})
 		}
 	}
@@ -48,7 +48,7 @@ func (s *scope) restrictToMatches(e *sqlparser.ExistsExpr) (found []*restriction
 			if sides.own.column == nil || !isName || len(refs) != 1 || refs[0].Frame != exists.Frame || s.ownColumn(sides.other.syntax) == nil {
 				continue
 			}
-			member := expr.Column(len(project.Values), sides.own.Expr.Type())
+			member := sides.own.column.derivation.On(expr.Column(len(project.Values), sides.own.Expr.Type()))
 			operand := &Scalar{Expr: member, syntax: sides.own.syntax, lastResort: true, uses: uses{subquery: true}}
 			found = append(found, &restriction{test: inSet, slot: refs[0].Slot, operand: operand, set: keys})
 			project.Values = append(project.Values, sides.own.Expr)

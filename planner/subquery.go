@@ -37,8 +37,8 @@ type Subquery struct {
 	// Negated turns ANY of the opposite operator into ALL.
 	Negated bool
 
-	types []value.Type
-	uses  uses
+	columns []Column
+	uses    uses
 	// query is what Root was planned from.
 	query query
 }
@@ -69,6 +69,11 @@ func (v subqueryValue) Type() value.Type { return v.typ }
 
 func (v subqueryValue) Eval(env *expr.Env, row value.Row) (sqltypes.Value, error) {
 	return env.Host.(Host).Evaluate(v.subquery, v.field, row)
+}
+
+// field returns one value of a subquery's only row.
+func (s *Subquery) field(i int) expr.Expr {
+	return s.columns[i].derivation.On(subqueryValue{s, i, nullable(s.columns[i].Type)})
 }
 
 // subquery binds an expression that holds a subquery as its operand, once for
@@ -132,10 +137,10 @@ func (s *scope) newSubquery(e sqlparser.Expr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(sub.types) != 1 {
+	if len(sub.columns) != 1 {
 		return nil, operandColumns(1)
 	}
-	return subqueryValue{subquery: sub, typ: nullable(sub.types[0])}, nil
+	return sub.field(0), nil
 }
 
 // planSubquery binds and plans a subquery. If it would scan, it is narrowed to
@@ -147,13 +152,12 @@ func (s *scope) planSubquery(e *sqlparser.Subquery, kind SubqueryKind, sought []
 	if err != nil {
 		return nil, err
 	}
-	sub := &Subquery{Kind: kind, Frame: in.link.frame, uses: in.link.uses, query: q}
-	sub.types = mapped(q.columns(), func(c Column) value.Type { return c.Type })
+	sub := &Subquery{Kind: kind, Frame: in.link.frame, columns: q.columns(), uses: in.link.uses, query: q}
 	best := q.plan(request{repeated: len(sub.uses.refs) > 0 || sub.uses.volatile, limited: kind == Exists})
-	if best.scans > 0 && len(sought) == len(sub.types) && !sub.uses.volatile {
+	if best.scans > 0 && len(sought) == len(sub.columns) && !sub.uses.volatile {
 		narrow, narrowUses := request{repeated: true}, sub.uses
 		for i, operand := range sought {
-			if isConjunct := s.conjunct != nil; !operand.volatile && (isConjunct || !operand.Expr.Type().Nullable && !sub.types[i].Nullable) {
+			if isConjunct := s.conjunct != nil; !operand.volatile && (isConjunct || !operand.Expr.Type().Nullable && !sub.columns[i].Type.Nullable) {
 				narrow.restrictions = append(narrow.restrictions, (&restriction{slot: i, test: equal, operand: operand}).inFrame(sub.Frame))
 				narrowUses.add(operand.uses)
 			}
@@ -183,9 +187,9 @@ func (s *scope) spread(e sqlparser.Expr) (sqlparser.Expr, error) {
 	}
 	var row sqlparser.ValTuple
 	fields := map[*sqlparser.Offset]expr.Expr{}
-	for i, t := range sub.types {
+	for i := range sub.columns {
 		standIn := &sqlparser.Offset{V: i}
-		row, fields[standIn] = append(row, standIn), subqueryValue{sub, i, nullable(t)}
+		row, fields[standIn] = append(row, standIn), sub.field(i)
 	}
 	s.supplyFirst(func(e sqlparser.Expr) (expr.Expr, error) {
 		standIn, _ := e.(*sqlparser.Offset)
@@ -257,12 +261,12 @@ func (s *scope) quantified(e *sqlparser.ComparisonExpr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(left) != len(sub.types) {
+	if len(left) != len(sub.columns) {
 		return nil, operandColumns(len(left))
 	}
 	sub.Operator, sub.Negated, sub.Comparisons = operator, negated, make([]expr.Comparison, len(left))
-	for i, t := range sub.types {
-		if sub.Comparisons[i], err = expr.NewComparison(left[i].Expr, expr.Column(i, t)); err != nil {
+	for i, c := range sub.columns {
+		if sub.Comparisons[i], err = expr.NewComparison(left[i].Expr, c.reader(i)); err != nil {
 			return nil, err
 		}
 	}

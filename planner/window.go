@@ -60,7 +60,8 @@ type WindowCall struct {
 	// Range is set if the frame is measured in values, not in rows.
 	Range bool
 
-	syntax sqlparser.WindowFunc
+	syntax     sqlparser.WindowFunc
+	derivation expr.Derivation
 }
 
 // Name returns the function's name.
@@ -151,7 +152,7 @@ func (s *scope) windowFunction(e sqlparser.WindowFunc) (expr.Expr, error) {
 	}
 	call.Slot = s.newSlot()
 	window.Functions = append(window.Functions, call)
-	result := slotScalar(call.Slot, t, e)
+	result := slotScalar(call.Slot, t, call.derivation, e)
 	result.window, result.bare = true, inner.uses.bare
 	return s.borrow(s, result), nil
 }
@@ -245,7 +246,7 @@ func (s *scope) windowAggregate(call *WindowCall) (t value.Type, err error) {
 			}
 		}
 	}
-	t = call.Aggregate.Type()
+	t, call.derivation = call.Aggregate.Type(), call.Aggregate.Derivation()
 	call.Kind, call.InOrder = OverFrame, t.Kind == sqltypes.TypeJSON
 	return t, nil
 }
@@ -273,13 +274,13 @@ func (s *scope) windowValue(call *WindowCall, e, n, fallback sqlparser.Expr, nul
 	if err != nil {
 		return t, err
 	}
-	call.Value, t = operand.Expr, nullable(operand.Expr.Type())
+	call.Value, t, call.derivation = operand.Expr, nullable(operand.Expr.Type()), expr.DerivationOf(operand.Expr)
 	if fallback != nil {
 		other, err := s.windowInput(fallback)
 		if err != nil {
 			return t, err
 		}
-		if t, err = expr.UnifyExprs([]expr.Expr{operand.Expr, other.Expr}); err != nil {
+		if t, call.derivation, err = expr.UnifyExprs([]expr.Expr{operand.Expr, other.Expr}); err != nil {
 			return t, err
 		}
 		call.Value, call.Default = expr.Convert(operand.Expr, t), expr.Convert(other.Expr, t)

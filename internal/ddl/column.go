@@ -24,7 +24,7 @@ func (d *draft) declareColumn(definition *sqlparser.ColumnDefinition) (*schema.C
 	if err := checkName(name, errColumnName, "column"); err != nil {
 		return nil, err
 	}
-	t, err := d.columnType(declaration{definition.Type, name}, d.table.Collation)
+	t, err := columnType(declaration{definition.Type, name}, d.table.Collation, d.Mode)
 	if err != nil {
 		return nil, err
 	}

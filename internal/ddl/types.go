@@ -67,8 +67,15 @@ type declaration struct {
 	column string
 }
 
+// ColumnTyper reads the types of columns that are declared outside any table.
+func ColumnTyper(inherited collations.ID, mode expr.Mode) expr.ColumnTyper {
+	return func(column string, declared *sqlparser.ColumnType) (value.Type, error) {
+		return columnType(declaration{declared, column}, inherited, mode)
+	}
+}
+
 // columnType returns a declared type, whose text has the inherited collation unless it names one.
-func (p *plan) columnType(d declaration, inherited collations.ID) (value.Type, error) {
+func columnType(d declaration, inherited collations.ID, mode expr.Mode) (value.Type, error) {
 	name := strings.ToLower(d.Type)
 	if integer, ok := integerTypes[name]; ok {
 		return d.integer(integer)
@@ -77,7 +84,7 @@ func (p *plan) columnType(d declaration, inherited collations.ID) (value.Type, e
 	if !ok {
 		return t, sqlerr.Unsupported("the type %s", strings.ToUpper(name))
 	}
-	if name == "real" && p.Mode.Has(expr.RealAsFloat) {
+	if name == "real" && mode.Has(expr.RealAsFloat) {
 		t.Kind = sqltypes.Float32
 	}
 	switch {

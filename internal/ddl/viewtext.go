@@ -78,7 +78,9 @@ func (p *plan) expandStars(stmt *syntax.Statement, query sqlparser.TableStatemen
 func (p *plan) columnsOf(stmt *syntax.Statement, query *sqlparser.Select) []planner.Column {
 	part := *stmt
 	part.AST = query
-	planned, err := planner.Build(&part, planner.Options{Catalog: relations{p}, Database: p.db.Name, Expr: expr.Options{Mode: p.Mode}})
+	planned, err := planner.Build(&part, planner.Options{
+Catalog: relations{p}, Database: p.db.Name, Expr: expr.Options{Mode: p.Mode}, TypeOf: ColumnTyper(p.db.Collation, p.Mode),
+})
 	if err != nil {
 		return nil
 	}

@@ -68,6 +68,8 @@ func (s *storer) convert(c *schema.Column, v sqltypes.Value) (sqltypes.Value, er
 // defaultOf returns what a column of a row takes when it is given nothing.
 func (s *storer) defaultOf(target *planner.Target, column int, row value.Row) (sqltypes.Value, error) {
 	switch c := target.Table.Columns[column]; {
+	case lacksDefault(target, column):
+		return s.adjusted(c.Type.Zero(), errNoDefault.New("Field '%s' doesn't have a default value", c.Name))
 	case !c.Constant.IsNull():
 		return c.Constant, nil
 	case c.Hidden():
@@ -82,11 +84,15 @@ func (s *storer) defaultOf(target *planner.Target, column int, row value.Row) (s
 		return s.convert(c, v)
 	case c.Type.Nullable:
 		return sqltypes.NULL, nil
-	case c.Type.Kind == sqltypes.Enum:
-		return sqltypes.MakeTrusted(sqltypes.Enum, []byte(c.Type.Members[0])), nil
 	default:
-		return s.adjusted(c.Type.Zero(), errNoDefault.New("Field '%s' doesn't have a default value", c.Name))
+		return sqltypes.MakeTrusted(sqltypes.Enum, []byte(c.Type.Members[0])), nil
 	}
+}
+
+func lacksDefault(target *planner.Target, column int) bool {
+	c := target.Table.Columns[column]
+	return c.Constant.IsNull() && !c.Hidden() && c.Generated == "" && !c.AutoIncrement &&
+		target.Defaults[column] == nil && !c.Type.Nullable && c.Type.Kind != sqltypes.Enum
 }
 
 // assign returns a copy of a target's row in source, with the assignments made.

@@ -19,7 +19,7 @@ func (w *writing) bind(direct *planner.Direct, t *schema.Table) (d txn.Direct, o
 		Delete: len(direct.Assignments)+len(direct.Additions) == 0,
 	}
 	for _, test := range direct.Key {
-		if d.Row[test.Column], ok = w.operand(test); !ok {
+		if d.Row[test.Column], ok = w.operand(test); !ok || !w.holds(t.Columns[test.Column], d.Row[test.Column]) {
 			return d, false
 		}
 	}
@@ -55,6 +55,15 @@ func (w *writing) operand(test planner.DirectTest) (sqltypes.Value, bool) {
 	}
 	v, order, err := test.Operand.Eval(w.Env, nil)
 	return v, err == nil && order == 0 && !v.IsNull()
+}
+
+// holds reports whether a column can hold a value just as it is, which BINARY(2) cannot one byte.
+func (w *writing) holds(c *schema.Column, v sqltypes.Value) bool {
+	if !c.Type.IsBytes() {
+		return true
+	}
+	stored, err := value.Assign(c.Type, v, w.site(c))
+	return err == nil && identical(stored, v)
 }
 
 func (w *writing) stored(c *schema.Column, e expr.Expr) (sqltypes.Value, bool) {

@@ -109,6 +109,10 @@ func (in *inserter) propose(source value.Row, given func(n int, row value.Row) (
 		v, ok, err := given(n, row)
 		if filled[i] = ok; ok && err == nil && (!v.IsNull() || !columns[i].AutoIncrement) {
 			row[i], err = in.convert(columns[i], v)
+		} else if !ok && lacksDefault(&in.Target, i) {
+			// Its error comes in its turn. Other defaults wait, as they may read any column.
+			row[i], err = in.defaultOf(&in.Target, i, row)
+			filled[i] = true
 		}
 		if err != nil {
 			return err

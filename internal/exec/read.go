@@ -92,6 +92,17 @@ func (r *run) readVirtual(n *planner.ReadVirtual, base value.Row) (Rows, error) 
 	return placed(rowsOf(rows), base, n.Place), err
 }
 
+func (r *run) jsonTable(n *planner.JSONTable) (Rows, error) {
+	memory := r.account("JSON_TABLE")
+	return buffered(memory, func() (rows []value.Row, err error) {
+		err = n.Table.Each(r.env, func(row value.Row) error {
+			rows = append(rows, row)
+			return memory.grow(rowBytes(row))
+		})
+		return rows, err
+	})
+}
+
 // contextOf returns the context of an operator's requests.
 func (r *run) contextOf(node planner.Node) context.Context {
 	if r.profile == nil {

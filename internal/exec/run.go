@@ -107,6 +107,8 @@ func (r *run) operator(node planner.Node, base value.Row, want demand) (Rows, er
 		return r.count(n)
 	case *planner.ReadVirtual:
 		return r.readVirtual(n, base)
+	case *planner.JSONTable:
+		return r.jsonTable(n)
 	case *planner.Single:
 		return rowsOf([]value.Row{widened(base, n.Width)}), nil
 	case *planner.Derived:

@@ -7,7 +7,6 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"github.com/monosql/monosql/internal/expr"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/value"
 	"github.com/monosql/monosql/planner"
@@ -160,53 +159,6 @@ func (p *partition) pick(call *planner.WindowCall, other func(i int) int) (err e
 		}
 	}
 	return nil
-}
-
-// aggregate extends one accumulator for as long as the frame only grows. Frames
-// that reach the partition's end grow when the rows are taken backwards.
-func (p *partition) aggregate(call *planner.WindowCall, frames []extent) (err error) {
-	backwards := call.End.Kind == sqlparser.UnboundedFollowingType && call.Start.Kind != sqlparser.UnboundedPrecedingType && !call.InOrder
-	var accumulator expr.Accumulator
-	var held extent
-	var result sqltypes.Value
-	for i := range p.rows {
-		if backwards {
-			i = len(p.rows) - 1 - i
-		}
-		if frame := frames[i]; accumulator == nil || frame != held {
-			added := frame
-			switch {
-			case accumulator != nil && !backwards && frame.start == held.start && frame.end > held.end:
-				added.start = held.end
-			case accumulator != nil && backwards && frame.end == held.end && frame.start < held.start:
-				added.end = held.start
-			default:
-				accumulator = call.Aggregate.New()
-			}
-			if result, err = p.accumulate(accumulator, added); err != nil {
-				return err
-			}
-			held = frame
-		}
-		p.rows[i][call.Slot] = result
-	}
-	return nil
-}
-
-func (p *partition) accumulate(accumulator expr.Accumulator, added extent) (sqltypes.Value, error) {
-	for _, row := range p.rows[added.start:added.end] {
-		if _, err := accumulator.Add(p.run.env, row); err != nil {
-			return sqltypes.NULL, err
-		}
-		if err := p.run.step(); err != nil {
-			return sqltypes.NULL, err
-		}
-	}
-	result, err := accumulator.Result(p.run.env)
-	if err != nil {
-		return result, err
-	}
-	return result, p.memory.grow(result.Len())
 }
 
 func (p *partition) frames(call *planner.WindowCall) ([]extent, error) {

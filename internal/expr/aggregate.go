@@ -35,6 +35,13 @@ type fold interface {
 	Result(env *Env) (sqltypes.Value, error)
 }
 
+// merger is a fold whose result is the same in whatever parts its rows are
+// taken. That of a sum of floats is not.
+type merger interface {
+	// merge takes in a fold of the same kind, whose rows came later.
+	merge(later fold)
+}
+
 // CompileAggregate compiles an aggregate and its arguments, but not its OVER.
 func CompileAggregate(e sqlparser.AggrFunc, options Options) (*Aggregate, error) {
 	c := newCompiler(options)
@@ -102,6 +109,17 @@ func (a *Aggregate) Type() value.Type { return a.typ }
 
 // New returns an accumulator that has seen no row.
 func (a *Aggregate) New() Accumulator { return &accumulator{aggregate: a, fold: a.start()} }
+
+// Merges reports whether Merge may be called.
+func (a *Aggregate) Merges() bool {
+	_, ok := a.start().(merger)
+	return ok && !a.distinct
+}
+
+// Merge adds to one of the aggregate's accumulators the rows that another has seen.
+func (*Aggregate) Merge(into, later Accumulator) {
+	into.(*accumulator).fold.(merger).merge(later.(*accumulator).fold)
+}
 
 func (a *Aggregate) sum(average bool) {
 	// The digits that a sum gains, enough for 2⁶⁴ rows.

@@ -124,6 +124,9 @@ func resolveAggregate(e sqlparser.Expr) (expr.Expr, error) {
 	return overSeries{aggregate}, err
 }
 
+// recordedAt is the clock on both sides, whose date a TIME takes when it becomes a DATETIME.
+var recordedAt = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
+
 // TestAnswers holds each expression to the type, value or error that MySQL gave it.
 func TestAnswers(t *testing.T) {
 	paths, err := filepath.Glob(*answerFiles)
@@ -163,7 +166,7 @@ func ourAnswer(source string) string {
 	if err != nil {
 		return failure(err)
 	}
-	v, err := compiled.Eval(&expr.Env{Now: time.Now()}, fixtureRow())
+	v, err := compiled.Eval(&expr.Env{Now: recordedAt}, fixtureRow())
 	if err != nil {
 		return failure(err)
 	}
@@ -176,7 +179,7 @@ func ourAnswer(source string) string {
 		name = "UNSIGNED " + name
 	}
 	result := answer(name, sql.NullString{String: v.RawStr(), Valid: !v.IsNull()})
-	if _, err := compiled.Eval(&expr.Env{Now: time.Now(), Strict: true}, fixtureRow()); err != nil {
+	if _, err := compiled.Eval(&expr.Env{Now: recordedAt, Strict: true}, fixtureRow()); err != nil {
 		return result + inStrictWrite + failure(err)
 	}
 	return result
@@ -239,7 +242,7 @@ func recordAnswers(t *testing.T, path string, lines []string) {
 	for _, statement := range []string{
 		"CREATE TABLE fixture (" + strings.Join(columns, ", ") + ")", "INSERT INTO fixture VALUES ()",
 		"CREATE TABLE series (n INT)", "INSERT INTO series VALUES (" + strings.Join(series, "), (") + ")",
-		"CREATE TEMPORARY TABLE sink (v LONGBLOB)",
+		"CREATE TEMPORARY TABLE sink (v LONGBLOB)", fmt.Sprint("SET timestamp = ", recordedAt.Unix()),
 	} {
 		if _, err := db.ExecContext(t.Context(), statement); err != nil {
 			t.Fatal(err)

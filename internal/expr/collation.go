@@ -224,9 +224,26 @@ func (n *node) bytes() *node { return n.text(collations.CollationBinaryID) }
 // coerced is text for an operand that takes another's collation unasked, which
 // must lose nothing.
 func (n *node) coerced(collation collations.ID) *node {
-	if collation == collations.CollationBinaryID || n.collation(collation) != collations.CollationBinaryID {
+	own, set := n.collation(collation), charsetOf(collation)
+	switch {
+	case collation == collations.CollationBinaryID:
+		return n.text(collation)
+	case own == collations.CollationBinaryID:
+		return n.decoded(collation)
+	case n.ascii || set == charsetOf(own) || set.Name() == "utf8mb4":
 		return n.text(collation)
 	}
+	t := stringType(collation, n.length())
+	return n.text(own).convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
+		if _, err := charset.ConvertFromUTF8(nil, set, v.Raw()); err != nil {
+			return v, errMixOfTwo.New("Illegal mix of collations: the character set %s cannot hold '%.32s'", set.Name(), v.Raw())
+		}
+		return sqltypes.MakeTrusted(t.Kind, v.Raw()), nil
+	})
+}
+
+// decoded reads a binary string as text, which it must be.
+func (n *node) decoded(collation collations.ID) *node {
 	t, set := stringType(collation, n.length()), charsetOf(collation)
 	return n.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
 		if !charset.Validate(set, v.Raw()) {

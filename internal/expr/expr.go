@@ -37,6 +37,10 @@ func Holds(condition Expr, env *Env, row value.Row) (bool, error) {
 	return t == isTrue, err
 }
 
+// Stored returns e as a temporary table of MySQL's would hold it: a choice
+// between DECIMALs then has the digits of its type, not those of its branch.
+func Stored(e Expr) Expr { return adopt(e).stored() }
+
 // Unrounded returns e with the digits that a quotient keeps beyond those it
 // shows: 1/3 shows as 0.3333, but MySQL stores it in a column as 0.333333333.
 func Unrounded(e Expr) Expr { return adopt(e) }

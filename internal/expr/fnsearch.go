@@ -17,7 +17,7 @@ var searchFunctions = map[string]function{
 	"instr":       {takes: "sl", gives: always(bigintType), run: func(in inputs) (sqltypes.Value, error) { return in.locate(0, 1) }},
 	"locate":      {takes: "ls|i", gives: always(bigintType), run: func(in inputs) (sqltypes.Value, error) { return in.locate(1, 0) }},
 	"strcmp":      {takes: "cc", gives: always(bigintType), run: strcmp},
-	"find_in_set": {takes: "cc", gives: always(bigintType), run: findInSet},
+	"find_in_set": {takes: "..", build: buildFindInSet},
 	"field":       {takes: "..|.*", build: buildField},
 	"interval":    {takes: "nn|n*", build: buildInterval},
 }
@@ -65,17 +65,29 @@ func strcmp(in inputs) (sqltypes.Value, error) {
 	return in.number(value.Compare(in.call.args[0].typ, in.args[0], in.args[1]))
 }
 
-func findInSet(in inputs) (sqltypes.Value, error) {
-	if in.args[1].Len() == 0 {
-		return in.number(0)
+func buildFindInSet(c *call) (*node, error) {
+	// In a SET column, MySQL counts the members that the type has, not those of the value.
+	var declared []string
+	if list := c.args[1]; list.column && list.kind() == sqltypes.Set {
+		declared = list.typ.Members
 	}
-	t, position := in.call.args[0].typ, 0
-	for member := range bytes.SplitSeq(in.bytes(1), []byte(",")) {
-		if position++; value.Compare(t, in.args[0], sqltypes.MakeTrusted(t.Kind, member)) == 0 {
-			return in.number(position)
+	if err := c.convertArguments(function{takes: "cc"}); err != nil {
+		return nil, err
+	}
+	collation := colldata.Lookup(c.strings.Collation)
+	return c.node(bigintType, false, func(in inputs) (sqltypes.Value, error) {
+		if in.args[1].Len() == 0 {
+			return in.number(0)
 		}
-	}
-	return in.number(0)
+		sought, position := encode(in.bytes(0), collation.Charset()), 0
+		for member := range bytes.SplitSeq(in.bytes(1), []byte(",")) {
+			// Trailing spaces count, even in a collation that pads.
+			if position++; collation.Collate(sought, encode(member, collation.Charset()), false) == 0 {
+				return in.number(cmp.Or(1+slices.Index(declared, string(member)), position))
+			}
+		}
+		return in.number(0)
+	}), nil
 }
 
 // compareAllAs converts every argument to a comparison type, and returns their order.

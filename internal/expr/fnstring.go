@@ -214,7 +214,7 @@ func exportSet(in inputs) (sqltypes.Value, error) {
 func insert(in inputs) (sqltypes.Value, error) {
 	head, rest := in.characters(0).cut(in.int(1) - 1)
 	// MySQL appends only to a string that has more bytes than characters.
-	if in.int(1) < 1 || in.int(1) > min(in.args[0].Len(), head.count()+1) {
+	if in.int(1) < 1 || in.int(1) > min(len(encode(in.bytes(0), charsetOf(in.call.strings.Collation))), head.count()+1) {
 		return in.text(in.bytes(0))
 	}
 	var tail characters

@@ -16,6 +16,8 @@ func (c *count) add(*Env, value.Row) int {
 	return 0
 }
 
+func (c *count) merge(later fold) { *c += *later.(*count) }
+
 func (c *count) Result(*Env) (sqltypes.Value, error) { return intValue(int64(*c)), nil }
 
 // exactSum adds in a machine word, and spills to a big number when that is full.
@@ -36,6 +38,16 @@ func (s *exactSum) add(_ *Env, values value.Row) int {
 	}
 	s.spilled, s.small = s.total().Add(decimalIn(values[0])), fixed{}
 	return 0
+}
+
+func (s *exactSum) merge(later fold) {
+	other := later.(*exactSum)
+	s.rows += other.rows
+	if sum, ok := s.small.plus(other.small); ok && !other.spilled.IsInitialized() {
+		s.small = sum
+	} else {
+		s.spilled, s.small = s.total().Add(other.total()), fixed{}
+	}
 }
 
 func (s *exactSum) total() decimal.Decimal {
@@ -98,6 +110,12 @@ func (e *extreme) add(_ *Env, values value.Row) int {
 	return grown
 }
 
+func (e *extreme) merge(later fold) {
+	if other := later.(*extreme); other.found {
+		e.add(nil, value.Row{other.best})
+	}
+}
+
 func (e *extreme) Result(*Env) (sqltypes.Value, error) { return e.best, nil }
 
 type bitFold struct {
@@ -109,6 +127,8 @@ func (b *bitFold) add(_ *Env, values value.Row) int {
 	b.bits = b.apply(b.bits, integerIn(values[0]).magnitude)
 	return 0
 }
+
+func (b *bitFold) merge(later fold) { b.bits = b.apply(b.bits, later.(*bitFold).bits) }
 
 func (b *bitFold) Result(*Env) (sqltypes.Value, error) { return uintValue(b.bits), nil }
 

@@ -72,24 +72,29 @@ func (c *call) returning(target *sqlparser.ConvertType) (*node, error) {
 	return source.unquoted().cutTo(length, value.DefaultCollation), nil
 }
 
-// response compiles ON EMPTY or ON ERROR.
+// response compiles JSON_VALUE's ON EMPTY or ON ERROR.
 func (c *call) response(clause *sqlparser.JtOnResponse, t value.Type) (func(error) (sqltypes.Value, error), error) {
+	return respond(clause, func(e sqlparser.Expr) (sqltypes.Value, error) {
+		n, err := c.compile(e)
+		if err != nil {
+			return sqltypes.NULL, err
+		}
+		if n.varies != never {
+			return sqltypes.NULL, syntaxError(e)
+		}
+		return value.Assign(t, n.known, value.Site{Column: c.name, Row: 1})
+	})
+}
+
+// respond returns what an ON EMPTY or ON ERROR clause, which may be nil, makes of an error.
+func respond(clause *sqlparser.JtOnResponse, defaultOf func(sqlparser.Expr) (sqltypes.Value, error)) (_ func(error) (sqltypes.Value, error), err error) {
 	fallback := sqltypes.NULL
 	switch {
 	case clause == nil:
 	case clause.ResponseType == sqlparser.ErrorJSONType:
 		return func(err error) (sqltypes.Value, error) { return sqltypes.NULL, err }, nil
 	case clause.ResponseType == sqlparser.DefaultJSONType:
-		n, err := c.compile(clause.Expr)
-		if err != nil {
-			return nil, err
-		}
-		if n.varies != never {
-			return nil, syntaxError(clause.Expr)
-		}
-		if fallback, err = value.Assign(t, n.known, value.Site{Column: c.name, Row: 1}); err != nil {
-			return nil, err
-		}
+		fallback, err = defaultOf(clause.Expr)
 	}
-	return func(error) (sqltypes.Value, error) { return fallback, nil }, nil
+	return func(error) (sqltypes.Value, error) { return fallback, nil }, err
 }

@@ -220,21 +220,22 @@ func Unify(types []value.Type) (value.Type, error) {
 	for i, t := range types {
 		columns[i] = Column(i, t)
 	}
-	return UnifyExprs(columns)
+	t, _, err := UnifyExprs(columns)
+	return t, err
 }
 
 // UnifyExprs is Unify for expressions, among which a literal's collation
 // yields to a column's.
-func UnifyExprs(exprs []Expr) (value.Type, error) {
+func UnifyExprs(exprs []Expr) (value.Type, Derivation, error) {
 	nodes := make([]*node, len(exprs))
 	for i, e := range exprs {
 		nodes[i] = adopt(e)
 	}
 	n, err := newCompiler(Options{}).unify("UNION", nodes)
 	if err != nil {
-		return value.Type{}, err
+		return value.Type{}, Derivation{}, err
 	}
-	return n.typ, nil
+	return n.typ, DerivationOf(n), nil
 }
 
 // unify starts a node whose value is that of any one of the alternatives.

@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"github.com/monosql/monosql/internal/ddl"
 	"github.com/monosql/monosql/internal/expr"
 	"github.com/monosql/monosql/internal/infoschema"
 	"github.com/monosql/monosql/internal/schema"
@@ -105,6 +106,7 @@ func (st *statement) build(parsed *syntax.Statement, reload bool) (*planner.Plan
 	}
 	plan, err := planner.Build(parsed, planner.Options{
 		Catalog: names, Database: st.session.database, AllowScan: st.settings.allowScan,
+		TypeOf: ddl.ColumnTyper(st.settings.collation, st.settings.mode),
 		Expr: expr.Options{
 			ArgTypes: argTypes, Collation: st.settings.collation, Mode: st.settings.mode, Variables: names.variableType,
 		},

@@ -40,17 +40,29 @@ type Tally struct {
 	Refused map[string]int
 	// Unstable had an answer that MySQL gives too, but under another plan.
 	Unstable int
+	// Excused had an answer from MySQL that is a known fault of its own, by that fault.
+	Excused map[string]int
 	// Differences holds a case file for each of the rest.
 	Differences []string
 }
 
 func (t *Tally) String() string {
-	refused := 0
-	for _, n := range t.Refused {
-		refused += n
+	return fmt.Sprintf("%d same (%d of them errors), %d different, %d refused, %d with a rival error, %d unstable in MySQL, %d wrong in MySQL; %d tables read back",
+		t.Same, t.SameErrors, len(t.Differences), total(t.Refused), t.Rivals, t.Unstable, total(t.Excused), t.Audits)
+}
+
+func total(counts map[string]int) (sum int) {
+	for _, n := range counts {
+		sum += n
 	}
-	return fmt.Sprintf("%d same (%d of them errors), %d different, %d refused, %d with a rival error, %d unstable in MySQL; %d tables read back",
-		t.Same, t.SameErrors, len(t.Differences), refused, t.Rivals, t.Unstable, t.Audits)
+	return sum
+}
+
+func countIn(counts *map[string]int, reason string) {
+	if *counts == nil {
+		*counts = map[string]int{}
+	}
+	(*counts)[reason]++
 }
 
 // Run sends a script to both sides and adds the outcomes to the tally. It stops
@@ -88,6 +100,7 @@ const (
 	rival
 	refused
 	unstable
+	excused
 	different
 )
 
@@ -110,15 +123,14 @@ func (t *Tally) count(o outcome) {
 		t.Rivals++
 	case o.verdict == unstable:
 		t.Unstable++
+	case o.verdict == excused:
+		countIn(&t.Excused, o.mysqlFault())
 	case o.verdict == refused:
-		if t.Refused == nil {
-			t.Refused = map[string]int{}
-		}
 		reason := o.got.Err.Error()
 		if o.got.Number() == sqlerr.TooLarge.Number {
 			reason = sqlerr.ErrTooLarge.Error()
 		}
-		t.Refused[reason]++
+		countIn(&t.Refused, reason)
 	}
 }
 
@@ -155,6 +167,8 @@ func (p pair) send(ctx context.Context, s Statement) outcome {
 	case o.got.Equal(o.want):
 	case slices.Contains(s.Rivals, o.got.Number()) && slices.Contains(s.Rivals, o.want.Number()):
 		o.verdict = rival
+	case o.mysqlFault() != "":
+		o.verdict = excused
 	case s.Query && p.anotherPlanGives(ctx, s.SQL, o.got):
 		o.verdict = unstable
 	default:

@@ -1,11 +1,10 @@
-//go:build mysql
-
 package sqlgen
 
 import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,6 +13,13 @@ import (
 	"github.com/monosql/monosql/internal/casetest"
 	"github.com/monosql/monosql/internal/sqlerr"
 )
+
+func needMySQL(t *testing.T) {
+	t.Helper()
+	if os.Getenv(casetest.MySQLVariable) == "" {
+		t.Skip(casetest.MySQLVariable + " is not set")
+	}
+}
 
 func openMySQL(ctx context.Context) (Subject, error) {
 	mysql, err := casetest.OpenMySQL(ctx)
@@ -25,6 +31,7 @@ func openMySQL(ctx context.Context) (Subject, error) {
 
 func judgeMySQL(t *testing.T, judge Judge, scripts ...[]Statement) *Tally {
 	t.Helper()
+	needMySQL(t)
 	var tally Tally
 	for i, script := range scripts {
 		if err := judge.Run(t.Context(), fmt.Sprint("script ", i), script, &tally); err != nil {

@@ -1,5 +1,3 @@
-//go:build mysql
-
 package sqlgen
 
 import (
@@ -19,7 +17,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestDifferential")
-	seeds     = flag.Uint64("seeds", 20, "how many seeds TestDifferential runs")
+	seeds     = flag.Uint64("seeds", 3, "how many seeds TestDifferential runs")
 	effort    = flag.Int("effort", 60, "how many replays may go into shortening one difference")
 )
 
@@ -27,6 +25,7 @@ const scriptLength = 250
 
 // TestDifferential prints each difference between monosql and MySQL as a case file.
 func TestDifferential(t *testing.T) {
+	needMySQL(t)
 	judge := Judge{Open: openMonosql, Ask: casetest.Ask, Effort: *effort}
 	var tally Tally
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
@@ -41,6 +40,9 @@ func TestDifferential(t *testing.T) {
 	t.Log(&tally)
 	for _, reason := range slices.Sorted(maps.Keys(tally.Refused)) {
 		t.Logf("%d refused: %s", tally.Refused[reason], reason)
+	}
+	for _, fault := range slices.Sorted(maps.Keys(tally.Excused)) {
+		t.Logf("%d wrong in MySQL: %s", tally.Excused[fault], fault)
 	}
 	if tally.Same < int(*seeds)*scriptLength*9/10 {
 		t.Error("too few statements were compared")

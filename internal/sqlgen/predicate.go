@@ -44,13 +44,26 @@ func (g *generator) constant(f field) string {
 	}
 }
 
+// typed marks the literal of a time as one. Within a row, or in a list beside a
+// NULL, MySQL would compare the bare string with a TIME as text, or not at all.
+func (f field) typed(literal string) string {
+	if f.kind == clock && literal != "NULL" {
+		return "TIME" + literal
+	}
+	return literal
+}
+
 // restriction compares a field with constants, in a way that a key could serve.
 func (g *generator) restriction(f field) string {
 	switch n := g.IntN(100); {
 	case n < 10 || f.kind == document:
 		return fmt.Sprintf("(%s IS %sNULL)", f.sql, g.maybe(60, "NOT "))
 	case n < 25:
-		return fmt.Sprintf("(%s %sIN (%s))", f.sql, g.maybe(25, "NOT "), g.several(1, 4, func() string { return pick(g, f.values) })+g.maybe(8, ", NULL"))
+		members := g.several(1, 4, func() string { return pick(g, f.values) })
+		if g.percent(8) {
+			members = g.several(1, 4, func() string { return f.typed(pick(g, f.values)) }) + ", NULL"
+		}
+		return fmt.Sprintf("(%s %sIN (%s))", f.sql, g.maybe(25, "NOT "), members)
 	case n < 37 && f.kind != enum && f.kind != set:
 		// Sorted as text, the bounds are mostly in order.
 		a, b := pick(g, f.values), pick(g, f.values)
@@ -80,7 +93,7 @@ func (g *generator) keyPredicate(t *table, alias string) (string, []*column) {
 	rest := mapped(free, func(c *column) field { return t.field(c, alias) })
 	switch {
 	case len(rest) > 1 && rest[0].computable() && rest[1].computable() && g.percent(50):
-		terms = append(terms, g.keyset(rest[0].sql, rest[1].sql, g.valueIn(row, free[0]), g.valueIn(row, free[1])))
+		terms = append(terms, g.keyset(rest[0].sql, rest[1].sql, rest[0].typed(g.valueIn(row, free[0])), rest[1].typed(g.valueIn(row, free[1]))))
 	case len(rest) > 0 && (fixed == 0 || g.percent(60)):
 		terms = append(terms, g.restriction(rest[0]))
 		if g.percent(30) {
@@ -92,7 +105,7 @@ func (g *generator) keyPredicate(t *table, alias string) (string, []*column) {
 
 func (g *generator) equality(f field, value string) string {
 	switch n := g.IntN(100); {
-	case n < 20:
+	case n < 20 && (f.kind != clock || value != "NULL"):
 		return fmt.Sprintf("(%s IN (%s, %s))", f.sql, value, g.several(1, 3, func() string { return pick(g, f.values) }))
 	case n < 28:
 		return fmt.Sprintf("((%s = %s) OR (%[1]s = %[3]s))", f.sql, value, g.constant(f))

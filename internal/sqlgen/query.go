@@ -95,7 +95,7 @@ func (g *generator) favour(r relation) {
 
 func (g *generator) withRecursive(name string) string {
 	// MySQL fills the table as strictly as any other.
-	g.strict = true
+	g.strict, g.readable = true, filter(g.readable, func(r relation) bool { return r.table != nil })
 	number := domain{kind: integer}
 	self := relation{name: name, fields: []field{newField("n", number), newField("hops", number)}}
 	anchor, previous, next := g.factor(0, nil), aliased(self, name, g.name("a")), g.factor(0, nil)
@@ -135,7 +135,7 @@ func (g *generator) union(r request) query {
 		}
 	}
 	if exact && !r.unlimited && g.percent(40) {
-		q.sql += g.orderByOutputs(len(domains)) + g.limit(r)
+		q.sql += g.orderByOutputs(len(domains), q.outputs) + g.limit(r)
 	}
 	return q
 }
@@ -179,7 +179,7 @@ func (g *generator) block(r request) query {
 		keys := append(g.sortKeys(s, g.IntN(3)), from.identity...)
 		q.sql += " ORDER BY " + g.ordering(keys) + g.limit(r)
 	case allExact(items):
-		q.sql += g.orderByOutputs(len(items)) + g.limit(r)
+		q.sql += g.orderByOutputs(len(items), q.outputs) + g.limit(r)
 	}
 	return q
 }
@@ -243,7 +243,10 @@ func (g *generator) ordering(keys []field) string {
 }
 
 // orderByOutputs sorts by every column, which leaves ties only between equal rows.
-func (g *generator) orderByOutputs(columns int) string {
+func (g *generator) orderByOutputs(columns int, named []field) string {
+	if g.inView && len(named) == columns {
+		return " ORDER BY " + g.ordering(mapped(g.Perm(columns), func(i int) field { return named[i] }))
+	}
 	return " ORDER BY " + g.ordering(mapped(g.Perm(columns), func(i int) field { return field{sql: strconv.Itoa(i + 1)} }))
 }
 

@@ -220,9 +220,16 @@ func (g *generator) changeSchema() {
 		g.emit("ALTER TABLE " + t.name + " ADD COLUMN " + c.definition())
 		g.audit(t)
 	default:
-		q := g.query(request{depth: 1, aliased: true})
-		view := relation{name: g.name("v"), fields: q.outputs}
-		g.emit("CREATE VIEW " + view.name + " AS " + q.sql)
-		g.views = append(g.views, view)
+		g.createView()
 	}
+}
+
+// createView avoids what changes its meaning when MySQL prints the view and reads
+// it back: a position in ORDER BY, and the collation that CAST leaves unsaid.
+func (g *generator) createView() {
+	g.inView = true
+	q := g.query(request{depth: 1, aliased: true})
+	view := relation{name: g.name("v"), fields: q.outputs}
+	g.emit("CREATE VIEW " + view.name + " AS " + strings.ReplaceAll(q.sql, " AS CHAR)", " AS CHAR) COLLATE "+defaultCollation))
+	g.views = append(g.views, view)
 }

@@ -59,10 +59,11 @@ type generator struct {
 	// strict is set in a write, where a warning is an error and so would reveal
 	// which rows were looked at.
 	strict bool
+	inView bool
 }
 
 func (g *generator) step() {
-	g.strict, g.readable = false, slices.Clone(g.views)
+	g.strict, g.inView, g.readable = false, false, slices.Clone(g.views)
 	for _, t := range g.tables {
 		g.readable = append(g.readable, t.relation(), t.relation())
 	}

@@ -30,11 +30,13 @@ var templates = map[kind][]string{
 		"{ABS|SIGN}({int})", "SIGN({dec})", "{GREATEST|LEAST}({int}, {int})", "NULLIF({int}, {int})", "ROUND({int}, -1)",
 		"{bool}", "{bool}", "CAST({dec} AS SIGNED)", "CAST({wide} % 100 AS SIGNED)", "!CAST({text} AS SIGNED)", "BIT_COUNT({wide})",
 		"{LENGTH|CHAR_LENGTH|ASCII}({text})", "LENGTH({bin})", "{LOCATE|INSTR|STRCMP}({text}, {text})",
-		"FIELD({text}, {text}, {text})", "FIND_IN_SET({text}, 'a,b,ab')", "FIND_IN_SET('w', {set})",
+		// Without COALESCE, MySQL takes FIELD to reject NULLs, and drops rows of an outer join.
+		"COALESCE(FIELD({text}, {text}, {text}))", "FIND_IN_SET({text}, 'a,b,ab')", "FIND_IN_SET('w', {set})",
 		"CAST({enum} + 0 AS SIGNED)", "CAST({bit} + 0 AS SIGNED)", "CAST({year} AS SIGNED)",
 		"CAST(YEAR({date}) AS SIGNED)", "{MONTH|DAY|DAYOFWEEK|DAYOFYEAR|QUARTER|WEEK|WEEKDAY|TO_DAYS|YEARWEEK}({date})",
 		"{HOUR|MINUTE|SECOND|MICROSECOND}({datetime})", "{HOUR|MINUTE}({time})",
-		"EXTRACT({YEAR|MONTH|DAY|HOUR|YEAR_MONTH|DAY_MINUTE} FROM {datetime})", "DATEDIFF({date}, {datetime})",
+		// MySQL loses the day of DAY_MINUTE from a DATETIME that is computed, but not from its text.
+		"EXTRACT(DAY_MINUTE FROM CONCAT({datetime}))", "EXTRACT({YEAR|MONTH|DAY|HOUR|YEAR_MONTH} FROM {datetime})", "DATEDIFF({date}, {datetime})",
 		"TIMESTAMPDIFF({SECOND|HOUR|DAY|MONTH|YEAR}, {datetime}, {datetime})",
 		"{JSON_LENGTH|JSON_DEPTH}({json})", `JSON_CONTAINS({json}, {'1'|'"a"'|'[1]'})`, "JSON_CONTAINS_PATH({json}, 'one', '$.a')",
 	},
@@ -84,7 +86,9 @@ var templates = map[kind][]string{
 		"({text} {LIKE|LIKE|NOT LIKE} {'a%'|'%b'|'_'|'%a%'|'A_'|'a\\_%'|''|'%'})", "({text} LIKE CONCAT({text}, '%'))", "({text} REGEXP {'^a'|'b$'|'[0-9]+'})",
 		"({int} {=|<|>=} {dec})", "({int} {=|<|<>} {wide})", "({double} {=|>} {dec})", "({date} {=|<|>=} {datetime})", "!({text} {=|>} {int})",
 		"({int} IS {|NOT }{TRUE|FALSE})", "({bool} IS {|NOT }{TRUE|FALSE|UNKNOWN})", "({int} {|NOT }BETWEEN {int} AND {int})",
-		"({int} {|NOT }IN ({int}, {int}, {int}))", "(({int}, {text}) {=|<|>=|<>|<=>} ({int}, {text}))",
-		"(JSON_EXTRACT({json}, '$.a') {=|>|<>} {1|2})", "({int} MEMBER OF ({json}))",
+		"({int} {|NOT }IN ({int}, {int}, {int}))", "(({int}, {text}) {=|<=>} ({int}, {text}))",
+		// As for FIELD: these can hold in spite of a NULL.
+		"COALESCE(({int}, {text}) {<|>=|<>} ({int}, {text}))",
+		"(JSON_EXTRACT({json}, '$.a') {=|>|<>} {1|2})", "(({int} + 0) MEMBER OF ({json}))",
 	},
 }

@@ -50,11 +50,12 @@ func (d domain) computable() bool {
 	return d.kind != year && d.kind != enum && d.kind != set && d.kind != bit
 }
 
-// literals are few, so that predicates and joins often match.
+// literals are few, so that predicates and joins often match. No decimal lies
+// between -1 and 0, since MySQL finds that a DECIMAL(5,0) of 0 is less than -0.75.
 var literals = map[kind][]string{
 	integer:  split("0;1;1;2;2;3;3;4;5;7;10;-1;-3;100"),
 	wide:     split("0;1;2;3;5;200;255"),
-	decimal:  split("0.0;1.00;1.5;2.25;-0.75;3.0;10.10;99.99;-12.5;0.01"),
+	decimal:  split("0.0;1.00;1.5;2.25;-1.75;3.0;10.10;99.99;-12.5;0.01"),
 	double:   split("0e0;1e0;0.5e0;-2e0;1.25e0;3e0;1e2;-0.125e0"),
 	inexact:  split("0.1e0;2.7e0;-1e-3"),
 	text:     split("'';'a';'a';'A';'a ';'ab';'Ab';'abc';'b';'B';'é';'e';'ba';'z';'10';'2';' a';'a_b';'a%';'o''k';'ß';'ss'"),

@@ -110,13 +110,15 @@ func (g *generator) insert(t *table) {
 
 // insertion chooses what happens to duplicates.
 func (g *generator) insertion(t *table, mayUpdate bool) (verb, suffix string) {
+	// MySQL counts NULL over NULL as a change if the column has another default.
+	assignable := filter(t.writable(), func(c *column) bool { return c.notNull || c.fallback == "" })
 	switch n := g.IntN(100); {
 	case n < 20:
 		return "INSERT IGNORE", ""
 	case n < 35 && t.uniqueKeys+len(t.children) < 2:
 		return "REPLACE", ""
-	case n < 60 && mayUpdate && t.uniqueKeys < 2:
-		c := pick(g, t.writable())
+	case n < 60 && mayUpdate && t.uniqueKeys < 2 && len(assignable) > 0:
+		c := pick(g, assignable)
 		return "INSERT", " ON DUPLICATE KEY UPDATE " + g.oneOf(c.name+" = VALUES("+c.name+")", g.assignment(c, "", scope{fields: t.relation().fields}))
 	default:
 		return "INSERT", ""

@@ -23,14 +23,17 @@ type respeller struct {
 	ahead map[int]string
 	// defining is set in a CREATE or ALTER, until a SELECT begins.
 	defining bool
+	// standIn is set if the first column of a CREATE TABLE is not the statement's own.
+	standIn bool
 }
 
 func respell(sql string, ts tokens) *respeller {
+	ts, standIn := withFirstColumn(ts)
 	defining := ts[0].is("create", "alter")
 	if defining {
 		ts = hoistChecks(ts)
 	}
-	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), ahead: map[int]string{}, defining: defining}
+	r := &respeller{sql: sql, tokens: ts, ends: make([]int32, 0, len(ts)), ahead: map[int]string{}, defining: defining, standIn: standIn}
 	r.out.Grow(len(sql) + len(ts))
 	for len(r.ends) < len(ts) {
 		spelling, used := r.spell(len(r.ends))

@@ -64,6 +64,9 @@ func Parse(sql string) (*Statement, error) {
 	if stmt.AST, err = parser.ParseStrictDDL(r.out.String()); err != nil {
 		return nil, r.diagnose(err)
 	}
+	if r.standIn {
+		dropStandIn(stmt.AST)
+	}
 	stmt.Do, stmt.NumArgs = ts[0].is("do"), len(r.args)
 	stmt.Diagnostic = ts.match(0, "show warnings|errors|count") > 0
 	stmt.HasUserVariables = slices.ContainsFunc(ts, func(t token) bool { return t.kind == variable && !strings.HasPrefix(t.text, "@@") })

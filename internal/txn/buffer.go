@@ -2,6 +2,7 @@ package txn
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/schema"
@@ -162,7 +163,8 @@ func (b *buffer) tidy() {
 	maps.DeleteFunc(b.slots, func(_ string, s *slot) bool { return !s.commits() })
 	for _, s := range b.slots {
 		if s.held = false; s.kind == countItem {
-			s.stored, s.children = nil, nil
+			// No index has the children that the transaction wrote.
+			s.stored, s.children = nil, slices.DeleteFunc(s.children, func(child *slot) bool { return !child.shadows() })
 		} else if !s.shadows() {
 			s.stored, s.current = nil, nil
 		}
