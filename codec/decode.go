@@ -20,6 +20,11 @@ import (
 // share the item's bytes. An attribute that its column cannot hold is a
 // DamagedItem error.
 func (l *Layout) Decode(item attr.Item, columns []int) (value.Row, error) {
+	return l.DecodeInto(make(value.Row, len(l.columns)), item, columns)
+}
+
+// DecodeInto is Decode into a row of NULLs.
+func (l *Layout) DecodeInto(row value.Row, item attr.Item, columns []int) (value.Row, error) {
 	if columns == nil {
 		columns = l.all
 	}
@@ -34,7 +39,6 @@ func (l *Layout) Decode(item attr.Item, columns []int) (value.Row, error) {
 			found[position] = int32(i + 1)
 		}
 	}
-	row := make(value.Row, len(l.columns))
 	for _, i := range columns {
 		c, ok := &l.columns[i], true
 		if found[i] > 0 {

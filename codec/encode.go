@@ -9,13 +9,21 @@ import (
 	"github.com/monosql/monosql/internal/value"
 )
 
-// spareAttributes is room in an encoded item for its versions and its epoch.
-const spareAttributes = 4
+// mostAttributes leaves room in an encoded item for its version and its epoch.
+func (l *Layout) mostAttributes() int {
+	n := len(l.columns) + 2*len(l.secondary) + 2
+	for _, field := range l.primary.fields() {
+		if field.derived {
+			n++
+		}
+	}
+	return n
+}
 
 // Encode returns the item of a row of canonical values: the table's key, the
 // other columns, and the derived keys of the indexes that are maintained.
 func (l *Layout) Encode(row value.Row) (attr.Item, error) {
-	item, err := l.appendKey(make(attr.Item, 0, 2+len(l.columns)+2*len(l.secondary)+spareAttributes), row)
+	item, err := l.appendKey(make(attr.Item, 0, l.mostAttributes()), row)
 	if err != nil {
 		return nil, err
 	}

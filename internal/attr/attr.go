@@ -5,6 +5,7 @@ package attr
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Kind is a DynamoDB data type. The zero Kind marks an absent attribute.
@@ -65,9 +66,7 @@ func (v Value) Equal(other Value) bool {
 	case List:
 		return slices.EqualFunc(v.Elements, other.Elements, func(a, b Attribute) bool { return a.Value.Equal(b.Value) })
 	case StringSet, NumberSet, BinarySet:
-		return !slices.ContainsFunc(v.Elements, func(a Attribute) bool {
-			return !slices.ContainsFunc(other.Elements, func(b Attribute) bool { return a.Value.Equal(b.Value) })
-		})
+		return equalWhenSorted(v.Elements, other.Elements, func(a, b Attribute) int { return Compare(a.Value, b.Value) })
 	default:
 		return bytes.Equal(v.Data, other.Data)
 	}
@@ -113,8 +112,13 @@ func (item Item) With(name string, value Value) Item {
 
 // Equal reports whether both items have the same attributes, in any order.
 func (item Item) Equal(other Item) bool {
-	return len(item) == len(other) &&
-		!slices.ContainsFunc(item, func(a Attribute) bool { return !a.Value.Equal(other.Get(a.Name)) })
+	return len(item) == len(other) && equalWhenSorted(item, other, func(a, b Attribute) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func equalWhenSorted(a, b Item, order func(a, b Attribute) int) bool {
+	same := func(x, y Attribute) bool { return x.Name == y.Name && x.Value.Equal(y.Value) }
+	sorted := func(item Item) Item { return slices.SortedFunc(slices.Values(item), order) }
+	return slices.EqualFunc(sorted(a), sorted(b), same)
 }
 
 // KeyRange is what one Query can ask for: a partition, and a closed interval

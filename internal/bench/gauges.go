@@ -114,14 +114,13 @@ func startUp(ctx context.Context, r *rig) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var requests []byte
 	times := make([]time.Duration, 21)
 	for i := range times {
 		began := time.Now()
-		if requests, err = exec.CommandContext(ctx, program, "monosql:///bench?endpoint="+r.endpoint).Output(); err != nil {
+		if err := exec.CommandContext(ctx, program, "monosql:///bench?endpoint="+r.endpoint).Run(); err != nil {
 			return "", err
 		}
 		times[i] = time.Since(began)
 	}
-	return fmt.Sprintf("%s and %s requests; the stripped binary has %d MiB", brief(median(times)), requests, info.Size()>>20), nil
+	return fmt.Sprintf("%s; the stripped binary has %d MiB", brief(median(times)), info.Size()>>20), nil
 }

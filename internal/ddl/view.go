@@ -109,4 +109,3 @@ func (p *plan) viewColumns(ast *sqlparser.CreateView) ([]string, error) {
 	}
 	return names, nil
 }
-

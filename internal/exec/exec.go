@@ -11,6 +11,8 @@ import (
 type Settings struct {
 	// Env belongs to the statement while it runs.
 	Env *expr.Env
+	// Values, if set, are the rows of an INSERT, in place of the one in its plan.
+	Values []value.Row
 	// Mode is sql_mode.
 	Mode expr.Mode
 	// Upsert makes INSERT replace the row that has its primary key.

@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/txn"
 	"github.com/monosql/monosql/internal/value"
 	"github.com/monosql/monosql/planner"
 )
@@ -78,13 +79,49 @@ func (e *explainer) add(node planner.Node, depth int) {
 		e.shown[shared] = true
 	}
 	if text != "" {
-		line := strings.Repeat("  ", depth) + text + e.measurements(node)
-		e.lines = append(e.lines, value.Row{sqltypes.MakeTrusted(sqltypes.Text, []byte(line))})
+		e.write(depth, text+e.measurements(node))
 		depth++
+	}
+	for _, price := range prices(node) {
+		e.write(depth, price)
 	}
 	for _, input := range inputs {
 		e.add(input, depth)
 	}
+}
+
+func (e *explainer) write(depth int, text string) {
+	e.lines = append(e.lines, value.Row{sqltypes.MakeTrusted(sqltypes.Text, []byte(strings.Repeat("  ", depth)+text))})
+}
+
+// prices says what a row costs in each table that a node writes.
+func prices(node planner.Node) (lines []string) {
+	add := func(rows string, price txn.Price) {
+		lines = append(lines, fmt.Sprintf("For each row of %s, up to %s", rows, price))
+	}
+	switch n := node.(type) {
+	case *planner.Insert:
+		if add(n.Table.Name, txn.InsertPrice(n.Table)); len(n.Assignments) > 0 {
+			add(n.Table.Name+" that exists", updatePrice(n.Target))
+		}
+	case *planner.Update:
+		for _, target := range n.Targets {
+			add(target.Table.Name, updatePrice(target))
+		}
+	case *planner.Delete:
+		for _, target := range n.Targets {
+			add(target.Table.Name, txn.DeletePrice(target.Table))
+		}
+	}
+	return lines
+}
+
+func updatePrice(target planner.Target) txn.Price {
+	var assigned []int
+	for _, a := range target.Assignments {
+		assigned = append(assigned, a.Column)
+	}
+	return txn.UpdatePrice(target.Table, assigned)
 }
 
 func (e *explainer) measurements(node planner.Node) string {

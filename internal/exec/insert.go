@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"slices"
@@ -22,6 +23,7 @@ type inserter struct {
 	*writing
 	*planner.Insert
 	rows []proposal
+	slab value.Slab
 	// unfit is the error of the row after the last of rows, which comes only
 	// once those have had their turn.
 	unfit error
@@ -47,7 +49,7 @@ func (w *writing) insert(plan *planner.Insert) (Outcome, error) {
 	r := newRun(w.ctx, w.plan, w.tx, w.Settings)
 	defer r.close()
 	in := &inserter{writing: w, Insert: plan, ids: newAutoIDs(w, plan.Table)}
-	w.lone, w.Repeatable = len(plan.Rows) == 1, w.Repeatable && plan.Source == nil
+	w.lone, w.Repeatable = len(plan.Rows) == 1 && w.Values == nil, w.Repeatable && plan.Source == nil
 	for {
 		result, err := w.run(txn.ByStep, func(writer *txn.Writer) error { return in.apply(writer, r) })
 		if !errors.Is(err, errIDTaken) {
@@ -62,9 +64,13 @@ func (w *writing) insert(plan *planner.Insert) (Outcome, error) {
 
 // build runs inside the write, so that its reads are those of a write.
 func (in *inserter) build(r *run) error {
-	in.rows = make([]proposal, 0, len(in.Rows))
-	for i := 0; i < len(in.Rows) && in.unfit == nil; i++ {
+	count := cmp.Or(len(in.Values), len(in.Rows))
+	in.rows = make([]proposal, 0, count)
+	for i := 0; i < count && in.unfit == nil; i++ {
 		in.unfit = in.propose(nil, func(n int, row value.Row) (sqltypes.Value, bool, error) {
+			if in.Values != nil {
+				return in.Values[i][n], true, nil
+			}
 			if n >= len(in.Rows[i]) || in.Rows[i][n] == nil {
 				return sqltypes.NULL, false, nil
 			}
@@ -98,7 +104,7 @@ const valueOverhead = 32
 func (in *inserter) propose(source value.Row, given func(n int, row value.Row) (v sqltypes.Value, ok bool, err error)) error {
 	in.row = len(in.rows) + 1
 	columns := in.Table.Columns
-	row, filled := make(value.Row, len(columns)), make([]bool, len(columns))
+	row, filled := in.slab.Row(len(columns)), make([]bool, len(columns))
 	for i, c := range columns {
 		// This is what a value sees of a column that comes later.
 		if row[i] = c.Constant; c.RowID {
@@ -205,7 +211,7 @@ func (in *inserter) expect(writer *txn.Writer) error {
 
 func (in *inserter) write(writer *txn.Writer, i int) (affected int64, err error) {
 	p := &in.rows[i]
-	row := slices.Clone(p.row)
+	row := append(in.slab.Row(len(p.row))[:0], p.row...)
 	if p.generates {
 		// A row that fails a CHECK uses up no id.
 		if len(in.Table.Checks) > 0 {

@@ -182,7 +182,10 @@ func (r *run) step() error {
 func (r *run) Frame(frame int) value.Row { return r.frames[frame] }
 
 func (r *run) evalAll(exprs []expr.Expr, row value.Row) (value.Row, error) {
-	values := make(value.Row, len(exprs))
+	return r.evalInto(make(value.Row, len(exprs)), exprs, row)
+}
+
+func (r *run) evalInto(values value.Row, exprs []expr.Expr, row value.Row) (value.Row, error) {
 	for i, e := range exprs {
 		var err error
 		if values[i], err = e.Eval(r.env, row); err != nil {

@@ -123,7 +123,10 @@ func (r *run) gate(n *planner.Gate, base value.Row, want demand) (Rows, error) {
 }
 
 func (r *run) project(n *planner.Project, want demand) (Rows, error) {
-	return r.over(n.Input, nil, want, func(row value.Row) (value.Row, error) { return r.evalAll(n.Values, row) })
+	var slab value.Slab
+	return r.over(n.Input, nil, want, func(row value.Row) (value.Row, error) {
+		return r.evalInto(slab.Row(len(n.Values)), n.Values, row)
+	})
 }
 
 func (r *run) compute(n *planner.Compute, want demand) (Rows, error) {

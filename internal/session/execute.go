@@ -113,6 +113,7 @@ func (st *statement) execSettings(writes bool) exec.Settings {
 	v := &st.settings
 	return exec.Settings{
 		Env:              st.env(writes),
+		Values:           st.values,
 		Mode:             v.mode,
 		Upsert:           v.upsert,
 		Atomic:           v.atomic,

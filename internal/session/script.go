@@ -61,14 +61,16 @@ func (s *Script) Next(ctx context.Context) (*Result, error) {
 		s.next, s.rest = Text{SQL: s.rest[0]}, s.rest[1:]
 	}
 	result, err := s.session.do(ctx, text.SQL, s.args.Values, func(st *statement) error {
-		switch {
-		case s.args.Names != nil:
+		if s.args.Names != nil {
 			return st.runNamed(s.args.Names)
-		case text.Parsed != nil:
-			return st.run(text.Parsed)
-		default:
-			return st.runText()
 		}
+		if settled, err := st.runLifted(); settled {
+			return err
+		}
+		if text.Parsed != nil {
+			return st.run(text.Parsed)
+		}
+		return st.runText()
 	})
 	if err != nil {
 		s.Abandon()
@@ -103,7 +105,6 @@ func (st *statement) runText() error {
 		if settled, err := st.runGeneral(); settled {
 			return err
 		}
-		st.args = nil
 	}
 	parsed, err := pool.parse(st.text)
 	if err != nil {
@@ -119,11 +120,28 @@ func (st *statement) runGeneral() (settled bool, _ error) {
 	if len(literals) == 0 {
 		return false, nil
 	}
-	parsed, err := st.session.pool.parse(general)
-	if st.args = literals; err == nil {
+	return st.runInstead(general, literals, nil)
+}
+
+// runLifted is runGeneral for an INSERT of many rows, which need be neither parsed nor planned.
+func (st *statement) runLifted() (settled bool, _ error) {
+	lifted, ok := syntax.LiftRows(st.text, st.args)
+	if !ok {
+		return false, nil
+	}
+	return st.runInstead(lifted.SQL, lifted.Args, lifted.Rows)
+}
+
+func (st *statement) runInstead(sql string, args value.Row, values []value.Row) (settled bool, _ error) {
+	own := st.args
+	parsed, err := st.session.pool.parse(sql)
+	if st.args, st.values = args, values; err == nil {
 		err = st.run(parsed)
 	}
-	return err == nil || st.committedTo && !sqlerr.FullScan.Matches(err), err
+	if settled = err == nil || st.committedTo && !sqlerr.FullScan.Matches(err); !settled {
+		st.args, st.values = own, nil
+	}
+	return settled, err
 }
 
 // runNamed gives each :name or @name the argument of that name, and each ? the next without one.

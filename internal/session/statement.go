@@ -46,6 +46,8 @@ type statement struct {
 
 	text string
 	args value.Row
+	// values are the rows that were lifted out of an INSERT.
+	values []value.Row
 	// settings are the session's, with the statement's hints.
 	settings settings
 	result   Result

@@ -59,6 +59,14 @@ func (d *decoder) item() attr.Item {
 	return d.finish(start)
 }
 
+// passingItem returns an item that lasts until the next is read.
+func (d *decoder) passingItem() attr.Item {
+	d.object(func(name string) { d.push(name, d.value()) })
+	item := d.open
+	d.open = d.open[:0]
+	return item
+}
+
 func (d *decoder) push(name string, value attr.Value) {
 	d.open = append(d.open, attr.Attribute{Name: name, Value: value})
 }

@@ -103,8 +103,7 @@ func statusOf(err error) int {
 
 // lacksCredentials goes by the text because the SDK gives this error no type.
 func lacksCredentials(err error) bool {
-	operation, ok := errors.AsType[*smithy.OperationError](err)
-	return ok && strings.HasPrefix(operation.Err.Error(), "get identity:") || strings.Contains(err.Error(), ", get identity: ")
+	return strings.Contains(err.Error(), ", get identity: ")
 }
 
 var rejectedCredentials = []string{

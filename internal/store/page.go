@@ -27,6 +27,16 @@ type Range struct {
 	CountOnly bool
 	// After is the previous page's Next.
 	After attr.Item
+	// Sink, if set, takes the items in place of Page.Items.
+	Sink Sink
+}
+
+// Sink takes a page's items as they are decoded, which spares holding them all.
+type Sink interface {
+	// Begin is called for each attempt, and voids the items of an earlier one.
+	Begin()
+	// Add may keep the item's values, but not the item.
+	Add(attr.Item)
 }
 
 // Page is one reply. It can be empty and still have a Next.
@@ -40,6 +50,7 @@ type Page struct {
 // Page reads one page of a range.
 func (s *Store) Page(ctx context.Context, r Range) (Page, error) {
 	c := s.pageCall(r)
+	c.reply.sink = r.Sink
 	err := s.repeat(ctx, c)
 	return Page{Items: c.reply.items, Count: c.reply.count, Next: c.reply.lastKey}, err
 }

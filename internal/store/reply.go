@@ -23,6 +23,8 @@ type reply struct {
 	units          float64
 	// unprocessed holds the keys, or for puts the items, that a batch left undone.
 	unprocessed []attr.Item
+	// sink, if set, takes a page's items.
+	sink Sink
 }
 
 type replyKey struct{}
@@ -56,14 +58,14 @@ var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder"
 
 // decode fills r from a JSON body, whose bytes the items go on sharing.
 func (r *reply) decode(body []byte) error {
-	*r = reply{}
+	*r = reply{sink: r.sink}
 	d := decoder{Lexer: jlexer.Lexer{Data: body}}
 	d.object(func(field string) {
 		switch field {
 		case "Item", "Attributes":
 			r.items = append(r.items, d.item())
 		case "Items":
-			d.array(func() { r.items = append(r.items, d.item()) })
+			r.decodePage(&d)
 		case "Responses":
 			r.decodeResponses(&d)
 		case "UnprocessedKeys", "UnprocessedItems":
@@ -85,6 +87,15 @@ func (r *reply) decode(body []byte) error {
 		return fmt.Errorf("decoding the reply: %w", err)
 	}
 	return nil
+}
+
+func (r *reply) decodePage(d *decoder) {
+	if r.sink == nil {
+		d.array(func() { r.items = append(r.items, d.item()) })
+		return
+	}
+	r.sink.Begin()
+	d.array(func() { r.sink.Add(d.passingItem()) })
 }
 
 func (r *reply) decodeResponses(d *decoder) {

@@ -20,6 +20,7 @@ type part struct {
 	// inferredDelete records that the part's one row is gone, but perhaps not by its doing.
 	inferredDelete bool
 
+	// index is nil while the edits are few.
 	index map[*slot]*edit
 }
 
@@ -38,15 +39,30 @@ type edit struct {
 }
 
 func (p *part) edit(s *slot) *edit {
-	e := p.index[s]
-	if e == nil {
-		if p.index == nil {
-			p.index = map[*slot]*edit{}
+	if e := p.find(s); e != nil {
+		return e
+	}
+	const few = 8
+	e := &edit{slot: s, size: s.weight(nil)}
+	if p.edits, p.size = append(p.edits, e), p.size+e.size; len(p.edits) == few {
+		p.index = make(map[*slot]*edit, store.MaxTransactionItems)
+		for _, earlier := range p.edits {
+			p.index[earlier.slot] = earlier
 		}
-		e = &edit{slot: s, size: s.weight(nil)}
-		p.index[s], p.edits, p.size = e, append(p.edits, e), p.size+e.size
+	} else if p.index != nil {
+		p.index[s] = e
 	}
 	return e
+}
+
+func (p *part) find(s *slot) *edit {
+	if p.index != nil {
+		return p.index[s]
+	}
+	if i := slices.IndexFunc(p.edits, func(e *edit) bool { return e.slot == s }); i >= 0 {
+		return p.edits[i]
+	}
+	return nil
 }
 
 func (p *part) add(changes []change) {
@@ -71,7 +87,7 @@ func (p *part) add(changes []change) {
 func (p *part) fits(other *part) bool {
 	items := len(p.edits)
 	for _, e := range other.edits {
-		if p.index[e.slot] == nil {
+		if p.find(e.slot) == nil {
 			items++
 		}
 	}
@@ -139,7 +155,7 @@ func tooLarge(p *part) error {
 // an item with. It also returns those, for each part.
 func waves(parts []*part) (ordered [][]int, follows [][]int) {
 	follows = make([][]int, len(parts))
-	wave, latest := make([]int, len(parts)), map[*slot]int{}
+	wave, latest := make([]int, len(parts)), make(map[*slot]int, len(parts))
 	for i, p := range parts {
 		for _, e := range p.edits {
 			if earlier, shared := latest[e.slot]; shared {

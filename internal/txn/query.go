@@ -73,9 +73,34 @@ func (r *reading) newQuery(span, width int) *query {
 }
 
 func (q *query) page(ctx context.Context) ([]found, bool, error) {
-	page, err := q.manager.store.Page(ctx, q.request)
+	read := q.readItems
+	if q.request.Index == "" && q.rowsSuffice() {
+		read = q.readRows
+	}
+	rows, next, err := read(ctx)
 	if err != nil {
 		return nil, false, err
+	}
+	q.request.After, q.request.Limit = next, grow(q.request.Limit)
+	if left := q.PerSpan - q.returned; q.PerSpan > 0 && len(rows) >= left {
+		return rows[:left], false, nil
+	}
+	q.returned += len(rows)
+	return rows, next != nil, nil
+}
+
+func (q *query) readRows(ctx context.Context) (rows []found, next attr.Item, _ error) {
+	rows, page, err := q.rowPage(ctx, q.request, &rowSink{reading: q.reading, span: q.span})
+	if q.matches != nil {
+		rows = slices.DeleteFunc(rows, func(f found) bool { return !q.matches(f.row) })
+	}
+	return rows, page.Next, err
+}
+
+func (q *query) readItems(ctx context.Context) (rows []found, next attr.Item, _ error) {
+	page, err := q.manager.store.Page(ctx, q.request)
+	if err != nil {
+		return nil, nil, err
 	}
 	items := slices.DeleteFunc(page.Items, q.hides)
 	// Keys that were cut short come in no order among themselves.
@@ -83,15 +108,15 @@ func (q *query) page(ctx context.Context) ([]found, bool, error) {
 	if q.request.Index != "" {
 		var moved bool
 		if items, moved, err = q.freshen(ctx, items, page.Next); err != nil {
-			return nil, false, err
+			return nil, nil, err
 		}
 		disordered = disordered || moved
 	}
-	rows := slices.Grow(q.early, len(items))
+	rows = slices.Grow(q.early, len(items))
 	for _, item := range items {
 		f, err := q.decode(item, q.span)
 		if err != nil {
-			return nil, false, err
+			return nil, nil, err
 		}
 		if q.matches == nil || q.matches(f.row) {
 			rows = append(rows, f)
@@ -103,12 +128,7 @@ func (q *query) page(ctx context.Context) ([]found, bool, error) {
 			rows, q.early = rows[:i:i], rows[i:]
 		}
 	}
-	q.request.After, q.request.Limit = page.Next, grow(q.request.Limit)
-	if left := q.PerSpan - q.returned; q.PerSpan > 0 && len(rows) >= left {
-		return rows[:left], false, nil
-	}
-	q.returned += len(rows)
-	return rows, page.Next != nil, nil
+	return rows, page.Next, nil
 }
 
 func (q *query) sortKey(item attr.Item) attr.Value { return item.Get(q.request.Keys.SortName) }

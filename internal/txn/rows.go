@@ -63,17 +63,6 @@ func (w *Writer) Upsert(definition *schema.Table, row value.Row) error {
 	return w.rewrite(s, s, row, nil)
 }
 
-// ItemsPerRow returns the most items that inserting a row takes. With just one, Upsert reads nothing.
-func ItemsPerRow(t *schema.Table) int {
-	items := 1 + 2*len(t.ForeignKeys)
-	for _, index := range t.Indexes {
-		if index.Unique {
-			items++
-		}
-	}
-	return items
-}
-
 // Complete fills in a row's generated columns and holds it to the table's CHECKs, as every write does.
 func (w *Writer) Complete(definition *schema.Table, row value.Row) error {
 	t, err := w.tx.table(definition)

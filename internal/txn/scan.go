@@ -58,7 +58,7 @@ func then(first sequence, second func() sequence) sequence {
 // start where that page ended, so the segments pass over its rows.
 func (s *scanner) probe() sequence {
 	s.unfinished.Store(1)
-	page, more, err := s.segment(store.Range{Source: s.from})(s.fetcher.ctx)
+	page, more, err := s.segment(store.Range{Source: s.from}, true)(s.fetcher.ctx)
 	first := s.fetcher.streams([]source{func(context.Context) ([]found, bool, error) { return page, false, err }}, false)[0].next
 	if err != nil || !more {
 		return first
@@ -77,7 +77,7 @@ func (s *scanner) split(segments int) sequence {
 	s.unfinished.Store(int64(segments))
 	sources := make([]source, segments)
 	for i := range sources {
-		sources[i] = s.segment(store.Range{Source: s.from, Segment: i, Segments: segments, Limit: s.firstLimit(segments)})
+		sources[i] = s.segment(store.Range{Source: s.from, Segment: i, Segments: segments, Limit: s.firstLimit(segments)}, !s.rowsSuffice())
 	}
 	return interleave(s.fetcher.streams(sources, s.Limit == 0 && !s.tracks))
 }
@@ -93,27 +93,16 @@ func (s *scanner) firstLimit(segments int) int {
 	}
 }
 
-func (s *scanner) segment(request store.Range) source {
+func (s *scanner) segment(request store.Range, keepsItems bool) source {
 	return func(ctx context.Context) ([]found, bool, error) {
-		page, err := s.manager.store.Page(ctx, request)
+		rows, page, err := s.rowPage(ctx, request, &rowSink{reading: s.reading, met: s.met, keepsItems: keepsItems})
 		if err != nil {
 			return nil, false, err
-		}
-		rows := make([]found, 0, len(page.Items))
-		for _, item := range page.Items {
-			if s.hides(item) || s.met != nil && s.met[idOf(s.table.at(item))] {
-				continue
-			}
-			f, err := s.decode(item, 0)
-			if err != nil {
-				return nil, false, err
-			}
-			rows = append(rows, f)
 		}
 		if request.After = page.Next; request.Segments < 2 {
 			request.Limit = grow(request.Limit)
 		}
-		s.items.Add(int64(len(page.Items)))
+		s.items.Add(int64(page.Count))
 		if page.Next == nil && s.unfinished.Add(-1) == 0 {
 			s.finish()
 		}

@@ -1,14 +1,13 @@
-// Firstrow reads one row from the DSN that it is given, and prints how many requests that took.
+// Firstrow reads one row from the DSN that it is given.
 package main
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"log"
 	"os"
 
-	"github.com/monosql/monosql"
+	_ "github.com/monosql/monosql"
 )
 
 func main() {
@@ -16,10 +15,9 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	ctx, meter := monosql.WithMeter(context.Background())
 	var name string
-	if err := db.QueryRowContext(ctx, "SELECT name FROM accounts WHERE id = 1").Scan(&name); err != nil {
+	if err := db.QueryRow("SELECT name FROM accounts WHERE id = 1").Scan(&name); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print(meter.Cost().Requests)
+	fmt.Println(name)
 }

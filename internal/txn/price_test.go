@@ -1,0 +1,38 @@
+package txn_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/testdb"
+)
+
+func TestExplainGivesTheUnitsThatAWriteSpends(t *testing.T) {
+	db := testdb.Embedded(t).Open()
+	db.Run(counters)
+	db.Run("CREATE TABLE team (id INT PRIMARY KEY)")
+	db.Run("INSERT INTO team VALUES (1), (2), (3)")
+	db.Run("CREATE TABLE u (id INT PRIMARY KEY, email CHAR(9) UNIQUE, team INT, n INT, FOREIGN KEY (team) REFERENCES team (id))")
+	for _, c := range []struct{ statement, price string }{
+		{"INSERT INTO t VALUES (1, 1, '')", "1 row: 1 write unit alone, 2 with other rows"},
+		{"INSERT INTO u VALUES (1, 'a', 1, 0)", "1 row, 1 guard, 1 count, 1 parent check, 1 index write: 9 write units"},
+		{"UPDATE u SET n = n + 1 WHERE id = 1", "1 row, 1 index write: 2 write units alone, 3 with other rows"},
+		{"UPDATE u SET email = 'b' WHERE id = 1", "1 row, 2 guards, 1 index write: 7 write units"},
+		{"UPDATE u SET team = 2 WHERE id = 1", "1 row, 2 counts, 1 parent check, 2 index writes: 10 write units"},
+		{"UPDATE u SET id = 2 WHERE id = 1", "2 rows, 1 guard, 2 index writes: 8 write units"},
+		{"DELETE FROM u WHERE id = 2", "1 row, 1 guard, 1 count, 1 index write: 7 write units"},
+		{"DELETE FROM team WHERE id = 3", "1 row, 1 count: 4 write units"},
+	} {
+		plan := db.Rows("EXPLAIN " + c.statement)
+		mentions(t, fmt.Errorf("%s", plan), c.price)
+		ctx, meter := monosql.WithMeter(t.Context())
+		if _, err := db.ExecContext(ctx, c.statement); err != nil {
+			t.Fatal(err)
+		}
+		if spent := meter.Cost().WriteUnits; !strings.Contains(c.price, fmt.Sprintf(": %g write unit", spent)) {
+			t.Errorf("%s spent %g units, and its price is %s", c.statement, spent, c.price)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package txn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/value"
+)
+
+// rowsSuffice reports whether the items are of no use once they are decoded:
+// only writes and transactions, which also distrust indexes, keep them.
+func (r *reading) rowsSuffice() bool { return !r.distrustsIndex && !r.ForWrite }
+
+// rowSink decodes a page's items as they arrive.
+type rowSink struct {
+	*reading
+	span int
+	// met holds the ids of rows to pass over.
+	met        map[string]bool
+	keepsItems bool
+
+	slab value.Slab
+	rows []found
+	err  error
+}
+
+func (k *rowSink) Begin() { k.rows, k.err = k.rows[:0], nil }
+
+func (k *rowSink) Add(item attr.Item) {
+	if k.err != nil || k.hides(item) || k.met != nil && k.met[idOf(k.table.at(item))] {
+		return
+	}
+	f := found{span: k.span}
+	if f.row, k.err = k.table.layout.DecodeInto(k.slab.Row(len(k.table.Columns)), item, k.decoded); k.keepsItems {
+		f.item = slices.Clone(item)
+	}
+	if len(k.rows) == cap(k.rows) {
+		k.rows = slices.Grow(k.rows, max(3*len(k.rows), 4))
+	}
+	k.rows = append(k.rows, f)
+}
+
+func (r *reading) rowPage(ctx context.Context, request store.Range, sink *rowSink) ([]found, store.Page, error) {
+	request.Sink = sink
+	page, err := r.manager.store.Page(ctx, request)
+	if err == nil {
+		err = sink.err
+	}
+	if err != nil {
+		return nil, page, err
+	}
+	return sink.rows, page, nil
+}
