@@ -30,6 +30,8 @@ type block struct {
 	// groupInputs are the arguments of aggregates that look keys up.
 	groupInputs []*Scalar
 	having      []*Scalar
+	// keyRestrictions are what HAVING says about the columns that are grouped by.
+	keyRestrictions []*restriction
 
 	windowSpecs map[string]*sqlparser.WindowSpecification
 	windows     []*Window
@@ -180,10 +182,28 @@ func (b *block) pin(i *item) {
 }
 
 func (b *block) bindHaving(having *sqlparser.Where) (err error) {
-	if having != nil {
-		b.having, err = b.scope(havingClause).bindAll(sqlparser.SplitAndExpression(nil, having.Expr))
+	if having == nil {
+		return nil
 	}
-	return err
+	conjuncts := sqlparser.SplitAndExpression(nil, having.Expr)
+	if b.having, err = b.scope(havingClause).bindAll(conjuncts); err != nil {
+		return err
+	}
+	for i, conjunct := range conjuncts {
+		if c := b.having[i]; !b.rollup && !c.aggregate && !c.subquery && !c.volatile && !c.correlated() && b.namesGroupKeys(conjunct) {
+			found, _ := b.scope(whereClause).restrictionsOf(conjunct)
+			b.keyRestrictions = append(b.keyRestrictions, found...)
+		}
+	}
+	return nil
+}
+
+// namesGroupKeys reports whether every name in an expression is a column that is grouped by.
+func (b *block) namesGroupKeys(e sqlparser.Expr) bool {
+	return !contains(e, func(name *sqlparser.ColName) bool {
+		f := b.scope(whereClause).ownColumn(name)
+		return f == nil || !slices.ContainsFunc(b.groups, func(key *groupKey) bool { return key.input.column == f })
+	})
 }
 
 // itemAt returns the select item that a number in ORDER BY or GROUP BY stands

@@ -46,8 +46,11 @@ func scalarList(scalars []*Scalar) string { return list(scalars, ", ", (*Scalar)
 // brief keeps a line of EXPLAIN readable when its SQL holds a long list.
 func brief(text string) string {
 	const longest = 120
-	if len(text) <= longest {
+	if text = oneLine.Replace(text); len(text) <= longest {
 		return text
 	}
 	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
+
+// oneLine undoes the layout that the parser prints a JSON_TABLE with.
+var oneLine = strings.NewReplacer("\n", "", "\t", "")

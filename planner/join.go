@@ -14,8 +14,10 @@ type joiner struct {
 	asked request
 	// given are the tables that the base holds, and joined those and the members so far.
 	given, joined tableSet
-	waiting       []*member
-	pending       []*condition
+	// lone is what is joined for as long as that is at most one row, once. The next table is then read as if it were first.
+	lone    tableSet
+	waiting []*member
+	pending []*condition
 	// relevant has, for each member, the tables that can change how it is read.
 	relevant map[*member]tableSet
 	accesses map[accessKey]access
@@ -83,11 +85,12 @@ func (j *joiner) next() *member {
 		})
 	}
 	return minBy(ready, func(m *member) []int {
+		scans, queries := j.readsAfter(m)
 		if m.outer != nil {
 			// It drops no row, so it comes last, unless it spares another table a scan.
-			return []int{j.scansAfter(m), 1, 0, 0}
+			return []int{scans, 1}
 		}
-		return []int{j.scansAfter(m), 0, rank(!j.connected(m)), rank(!j.isFiltered(m))}
+		return []int{scans, 0, rank(!j.connected(m)), rank(!j.isFiltered(m)), queries}
 	})
 }
 
@@ -109,8 +112,9 @@ func minBy(members []*member, key func(*member) []int) *member {
 	return best
 }
 
-// scansAfter counts the scans of a member, and the members that would still need one after it.
-func (j *joiner) scansAfter(first *member) int {
+// readsAfter counts the scans of a member and of those that would still need one
+// after it, and the members that would take a Query, not a share of a batch, for each key.
+func (j *joiner) readsAfter(first *member) (scans, queries int) {
 	joined := j.joined | first.tables
 	left := filtered(j.waiting, func(m *member) bool { return m != first })
 	for before := -1; before != len(left); {
@@ -119,11 +123,12 @@ func (j *joiner) scansAfter(first *member) int {
 			if !m.needs.within(joined) || m.outer == nil && j.access(m, joined).scans > 0 {
 				return false
 			}
+			queries += rank(m.outer == nil && j.access(m, joined).reach > pointReach)
 			joined |= m.tables
 			return true
 		})
 	}
-	return len(left) + rank(first.outer == nil)
+	return len(left) + rank(first.outer == nil), queries
 }
 
 // connected reports whether a condition ties a member to the tables so far.
@@ -139,7 +144,7 @@ func (j *joiner) isFiltered(m *member) bool {
 
 // access returns the best way to read a table when the known ones come before it.
 func (j *joiner) access(m *member, known tableSet) access {
-	key := accessKey{m, known & j.relevantTo(m), known == j.given}
+	key := accessKey{m, known & j.relevantTo(m), known == j.given || known == j.lone}
 	a, ok := j.accesses[key]
 	if ok {
 		return a
@@ -264,13 +269,17 @@ func (b *builder) planDefinition(d *definition, asked request) planned {
 func (j *joiner) add(left planned, m *member) planned {
 	j.waiting = slices.DeleteFunc(j.waiting, func(other *member) bool { return other == m })
 	var right planned
+	once := j.joined == j.lone && !j.asked.repeated && m.outer == nil
 	if m.outer != nil {
 		right = j.block.planNest(m.outer, j.joined, request{repeated: true})
 		if left.node == nil {
 			left.node = &Single{Width: j.block.width}
 		}
 	} else {
-		right = j.rightSide(m, left.node != nil)
+		right = j.rightSide(m, left.node != nil && !once)
+		if once && j.access(m, j.joined).single {
+			j.lone |= m.tables
+		}
 	}
 	j.joined |= m.tables
 	testable := func(c *condition) bool { return c.tables.within(j.joined) && !c.volatile }
@@ -280,10 +289,11 @@ func (j *joiner) add(left planned, m *member) planned {
 		if m.outer == nil {
 			right.node = j.block.filter(right.node, scalarsOf(j.take(func(c *condition) bool { return testable(c) && !c.batched })))
 		}
-		if looksUp(right.node) && !j.block.assigns {
+		if looksUp(right.node) && !once && !j.block.assigns {
 			left.node = &Gather{unary: unary{left.node}, Right: right.node}
 		}
-		left.node, left.cost = &Join{Left: left.node, Right: right.node, Outer: m.outer != nil}, left.plus(right.cost)
+		left.node, left.cost = &Join{Left: left.node, Right: right.node, Outer: m.outer != nil, Once: once}, left.plus(right.cost)
+		left.ordered = left.ordered || once && right.ordered
 	}
 	left.node = j.block.filter(left.node, scalarsOf(j.take(testable)))
 	return left

@@ -129,6 +129,8 @@ type Join struct {
 	Left, Right Node
 	// Outer yields a row of Left for which Right has none.
 	Outer bool
+	// Once is set if Left has at most one row.
+	Once bool
 }
 
 // Describe implements Node.

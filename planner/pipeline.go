@@ -18,8 +18,12 @@ func (b *block) plan(asked request) planned {
 
 // shown returns a select item as MySQL shows it, which depends on whether it passes through a temporary table.
 func (b *block) shown(item *Scalar) expr.Expr {
-	sortsJoin := len(b.sources) > 1 && b.order != nil
-	if b.materialized || b.distinct || sortsJoin || b.windows != nil && !item.window || len(b.groups) > 0 && !b.rollup && !item.aggregate {
+	if item.column != nil && item.column.source.table != nil || item.fixed() && !b.materialized {
+		return item.Expr
+	}
+	oneRow := b.grouped() && len(b.groups) == 0
+	rearranged := !oneRow && (b.distinct || len(b.sources) > 1 && b.order != nil)
+	if b.materialized || rearranged || b.windows != nil && !item.window || len(b.groups) > 0 && !b.rollup && !item.aggregate {
 		return expr.Stored(item.Expr)
 	}
 	return item.Expr
@@ -27,7 +31,7 @@ func (b *block) shown(item *Scalar) expr.Expr {
 
 // planRows plans all but the select list, which is thus evaluated only on the rows that stay.
 func (b *block) planRows(asked request) planned {
-	inner := request{repeated: asked.repeated, restrictions: moved(asked.restrictions, b.narrowable)}
+	inner := request{repeated: asked.repeated, restrictions: append(moved(asked.restrictions, b.narrowable), b.keyRestrictions...)}
 	var p planned
 	if b.grouped() {
 		p = b.planGroups(inner)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/monosql/monosql/internal/casetest"
+	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/internal/testdb"
 )
@@ -93,4 +94,13 @@ func replay(t *testing.T, file string) string {
 		fmt.Fprintf(&out, "= %s; requests: [%s]\n\n", outcome, sent)
 	}
 	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func TestOptionalFilterUsesItsKeyWhenGivenAValue(t *testing.T) {
+	const query = "SELECT name FROM users WHERE ? IS NULL OR id = ?"
+	db := openShop(t)
+	if rows := db.Rows(query, 7, 7); len(rows) != 1 || rows[0] != "user 7" {
+		t.Errorf("got %q", rows)
+	}
+	db.Fails(sqlerr.FullScan.Number, query, nil, nil)
 }

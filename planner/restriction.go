@@ -121,13 +121,19 @@ func (s *scope) restrictionsOf(e sqlparser.Expr) (found []*restriction, exact bo
 	case *sqlparser.AndExpr:
 		return s.restrictEach(allOf, sqlparser.SplitAndExpression(nil, e))
 	case *sqlparser.OrExpr:
-		return s.restrictEach(anyOf, appendDisjuncts(nil, e))
+		return s.restrictEach(anyOf, slices.DeleteFunc(appendDisjuncts(nil, e), s.neverHolds))
+	case *sqlparser.NotExpr:
+		if c, ok := e.Expr.(*sqlparser.ComparisonExpr); ok && c.Operator == sqlparser.NotEqualOp && c.Modifier == sqlparser.Missing {
+			return s.restrictComparison(comparison(c.Left, sqlparser.EqualOp, c.Right))
+		}
 	case *sqlparser.ExistsExpr:
 		return s.restrictToMatches(e), false
 	case *sqlparser.ColName:
 		return s.term(e, notNull, nil), false
 	case *sqlparser.IsExpr:
 		switch e.Right {
+		case sqlparser.IsTrueOp:
+			return s.restrictionsOf(e.Left)
 		case sqlparser.IsNullOp:
 			// In MySQL, IS NULL finds the zero date in a column that cannot be NULL.
 			if f := s.ownColumn(e.Left); f != nil && f.typ.Nullable {
@@ -144,6 +150,21 @@ func (s *scope) restrictionsOf(e sqlparser.Expr) (found []*restriction, exact bo
 		return s.restrictComparison(e)
 	}
 	return nil, false
+}
+
+// neverHolds finds the 1 = 0 with which query builders begin an OR, and the
+// ? IS NULL of an optional filter that has been given a value.
+func (s *scope) neverHolds(e sqlparser.Expr) bool {
+	if contains(e, func(*sqlparser.ColName) bool { return true }) {
+		return false
+	}
+	if is, ok := e.(*sqlparser.IsExpr); ok && is.Right == sqlparser.IsNullOp {
+		_, isArgument := is.Left.(*sqlparser.Argument)
+		operand := s.operand(is.Left)
+		return isArgument && operand != nil && !operand.Expr.Type().Nullable
+	}
+	operand := s.operand(e)
+	return operand != nil && expr.NeverHolds(operand.Expr)
 }
 
 func appendDisjuncts(all []sqlparser.Expr, e sqlparser.Expr) []sqlparser.Expr {
@@ -205,7 +226,9 @@ func (s *scope) restrictComparison(e *sqlparser.ComparisonExpr) ([]*restriction,
 		return slices.Concat(s.term(e.Left, tests[0], e.Right), s.term(e.Right, tests[1], e.Left)), true
 	case e.Operator == sqlparser.NullSafeEqualOp:
 		both := slices.Concat(s.term(e.Left, equal, e.Right), s.term(e.Right, equal, e.Left))
-		return filtered(both, func(r *restriction) bool { return !r.operand.Expr.Type().Nullable }), true
+		return filtered(both, func(r *restriction) bool {
+			return !r.operand.Expr.Type().Nullable || !s.fieldAt(r.slot).typ.Nullable
+		}), true
 	case e.Operator == sqlparser.LikeOp && e.Escape == nil && !s.options.Expr.Mode.Has(expr.NoBackslashEscapes):
 		return s.term(e.Left, beginsLike, e.Right), false
 	case e.Operator == sqlparser.NotEqualOp:

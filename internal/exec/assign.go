@@ -56,6 +56,9 @@ func (s *storer) convert(c *schema.Column, v sqltypes.Value) (sqltypes.Value, er
 		if s.lone && !s.ignore {
 			return v, err
 		}
+		if c.Type.Kind == sqltypes.Enum {
+			return s.adjusted(sqltypes.MakeTrusted(sqltypes.Enum, []byte{}), err) // The error value, not the first member.
+		}
 		return s.adjusted(c.Type.Zero(), err)
 	}
 	stored, err := value.Assign(c.Type, v, s.site(c))

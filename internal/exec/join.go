@@ -12,6 +12,8 @@ type joiner struct {
 	run         *run
 	node        *planner.Join
 	left, right Rows
+	// want is what is asked of the right side.
+	want demand
 	// unmatched is the row of the left side, until the right side yields for it.
 	unmatched value.Row
 }
@@ -24,7 +26,10 @@ func (r *run) join(n *planner.Join, base value.Row, want demand) (Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &joiner{run: r, node: n, left: left}, nil
+	if !n.Once {
+		want = demand{}
+	}
+	return &joiner{run: r, node: n, left: left, want: want}, nil
 }
 
 func (j *joiner) Next() (value.Row, error) {
@@ -37,7 +42,7 @@ func (j *joiner) Next() (value.Row, error) {
 			if base == nil || err != nil {
 				return nil, err
 			}
-			right, err := j.run.start(j.node.Right, base, demand{})
+			right, err := j.run.start(j.node.Right, base, j.want)
 			if err != nil {
 				return nil, err
 			}

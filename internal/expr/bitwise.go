@@ -20,7 +20,7 @@ func (n *node) isBitString() bool { return isBinary(n.kind()) && !n.hex }
 
 // word returns n as the 64 bits that a bit operator takes.
 func (n *node) word() *node {
-	if n.kind() == sqltypes.Decimal {
+	if n.kind() == sqltypes.Decimal && !n.integers {
 		n = n.integer()
 	}
 	return n.integerOf(sqltypes.Uint64, true)

@@ -40,7 +40,7 @@ func (c *compiler) castNode(n *node, target *sqlparser.ConvertType) (*node, erro
 	case "json":
 		return n.jsonCast()
 	case "date":
-		return n.temporal(dateType, c.Mode).relabel(nullable(dateType)), nil
+		return c.withoutZeroTimestamp(n).temporal(dateType, c.Mode).relabel(nullable(dateType)), nil
 	case "datetime", "time":
 		if length > maxFraction {
 			return nil, tooPrecise(length, "CAST", maxFraction)
@@ -48,10 +48,25 @@ func (c *compiler) castNode(n *node, target *sqlparser.ConvertType) (*node, erro
 		t := datetimeType(length)
 		if name == "time" {
 			t = timeType(length)
+		} else {
+			n = c.withoutZeroTimestamp(n)
 		}
 		return n.temporal(t, c.Mode).relabel(nullable(t)), nil
 	}
 	return nil, sqlerr.Unsupported("CAST to %s", target.Type)
+}
+
+// withoutZeroTimestamp makes NULL of a TIMESTAMP of zero, if the mode forbids that. MySQL lets a DATETIME's pass.
+func (c *compiler) withoutZeroTimestamp(n *node) *node {
+	if n.kind() != sqltypes.Timestamp || !c.Mode.Has(NoZeroDate) {
+		return n
+	}
+	return n.convert(nullable(n.typ), func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
+		if momentIn(v) == (moment{}) {
+			return sqltypes.NULL, nil
+		}
+		return v, nil
+	})
 }
 
 func tooPrecise(precision int, what string, most int) error {

@@ -45,6 +45,8 @@ type node struct {
 	ascii bool
 	// boolean marks an integer that JSON takes for true or false.
 	boolean bool
+	// integers marks a DECIMAL that is a choice between signed and unsigned integers.
+	integers bool
 	// hex marks a hexadecimal or bit literal: a string, but a number among numbers.
 	hex bool
 	// loose marks a number whose values need rounding to the scale of typ

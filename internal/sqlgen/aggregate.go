@@ -2,9 +2,13 @@ package sqlgen
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// rowComparison finds what MySQL does not recognise in a select list as the key that it was grouped by.
+var rowComparison = regexp.MustCompile(`\) (=|<=>|<|>=|<>) \(`)
 
 // grouping returns what a grouped query's select list may use, what it should
 // show, and its GROUP BY and HAVING clauses.
@@ -24,7 +28,7 @@ func (g *generator) grouping(from source, r request) (grouped scope, featured []
 		switch n := g.IntN(100); {
 		case n < 15 && r.domains == nil:
 			key := g.exactExpr(rows, 1)
-			if slices.ContainsFunc(rows.fields, func(f field) bool { return strings.Contains(key.sql, f.sql) }) {
+			if slices.ContainsFunc(rows.fields, func(f field) bool { return strings.Contains(key.sql, f.sql) }) && !rowComparison.MatchString(key.sql) {
 				clauses, featured = clauses+", "+key.sql, append(featured, key)
 			}
 		case n < 27 && r.outermost && !slices.ContainsFunc(keys, func(f field) bool { return !f.computable() }):

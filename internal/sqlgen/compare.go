@@ -82,9 +82,9 @@ func (j Judge) Run(ctx context.Context, title string, script []Statement, tally 
 		tally.count(o)
 		if o.verdict == different {
 			tally.Differences = append(tally.Differences, j.report(ctx, p, title, history, o))
-			if !statement.Query || statement.Audit {
-				break
-			}
+		}
+		if (o.verdict == different || o.verdict == excused) && (!statement.Query || statement.Audit) {
+			break
 		}
 		if !statement.Query && o.verdict != refused {
 			history = append(history, statement)
@@ -162,7 +162,7 @@ func (p pair) send(ctx context.Context, s Statement) outcome {
 		o.verdict = refused
 		return o
 	}
-	o.want = casetest.Ask(ctx, p.mysql.Conn, s.SQL)
+	o.want = p.askMySQL(ctx, s)
 	switch {
 	case o.got.Equal(o.want):
 	case slices.Contains(s.Rivals, o.got.Number()) && slices.Contains(s.Rivals, o.want.Number()):

@@ -2,10 +2,10 @@ package sqlgen
 
 import "strings"
 
-// mysqlFault names the fault by which MySQL failed on a query that the subject
+// mysqlFault names the fault by which MySQL failed on a statement that the subject
 // answered, or is empty. The generator avoids those that give a wrong answer.
 func (o outcome) mysqlFault() string {
-	if !o.Query || o.got.Err != nil || o.want.Err == nil {
+	if o.got.Err != nil || o.want.Err == nil {
 		return ""
 	}
 	switch message := o.want.Err.Error(); {

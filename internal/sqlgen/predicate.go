@@ -44,8 +44,7 @@ func (g *generator) constant(f field) string {
 	}
 }
 
-// typed marks the literal of a time as one. Within a row, or in a list beside a
-// NULL, MySQL would compare the bare string with a TIME as text, or not at all.
+// typed marks the literal of a time as one. Within a row, MySQL would compare the bare string with a TIME as text.
 func (f field) typed(literal string) string {
 	if f.kind == clock && literal != "NULL" {
 		return "TIME" + literal
@@ -60,8 +59,9 @@ func (g *generator) restriction(f field) string {
 		return fmt.Sprintf("(%s IS %sNULL)", f.sql, g.maybe(60, "NOT "))
 	case n < 25:
 		members := g.several(1, 4, func() string { return pick(g, f.values) })
-		if g.percent(8) {
-			members = g.several(1, 4, func() string { return f.typed(pick(g, f.values)) }) + ", NULL"
+		// MySQL finds no TIME in a list that holds a NULL.
+		if g.percent(8) && f.kind != clock {
+			members += ", NULL"
 		}
 		return fmt.Sprintf("(%s %sIN (%s))", f.sql, g.maybe(25, "NOT "), members)
 	case n < 37 && f.kind != enum && f.kind != set:

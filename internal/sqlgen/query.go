@@ -128,10 +128,15 @@ func (g *generator) union(r request) query {
 		if exact && g.percent(55) {
 			operator = " UNION "
 		}
-		if branch.unlimited = r.unlimited || g.percent(75); branch.unlimited {
-			q.sql += operator + g.block(branch).sql
-		} else {
-			q.sql += operator + "(" + g.block(branch).sql + ")"
+		branch.unlimited = r.unlimited || g.percent(75)
+		switch sql := g.block(branch).sql; {
+		case branch.unlimited:
+			q.sql += operator + sql
+		case strings.Contains(sql, " GROUP BY "):
+			// In a branch that is sorted, MySQL computes ABS(COUNT(*)) from a count that it has reset.
+			q.sql += operator + "SELECT * FROM (" + sql + ") " + g.name("a")
+		default:
+			q.sql += operator + "(" + sql + ")"
 		}
 	}
 	if exact && !r.unlimited && g.percent(40) {

@@ -30,7 +30,7 @@ var templates = map[kind][]string{
 		"{ABS|SIGN}({int})", "SIGN({dec})", "{GREATEST|LEAST}({int}, {int})", "NULLIF({int}, {int})", "ROUND({int}, -1)",
 		"{bool}", "{bool}", "CAST({dec} AS SIGNED)", "CAST({wide} % 100 AS SIGNED)", "!CAST({text} AS SIGNED)", "BIT_COUNT({wide})",
 		"{LENGTH|CHAR_LENGTH|ASCII}({text})", "LENGTH({bin})", "{LOCATE|INSTR|STRCMP}({text}, {text})",
-		// Without COALESCE, MySQL takes FIELD to reject NULLs, and drops rows of an outer join.
+		// Without COALESCE, MySQL takes FIELD and ELT to reject NULLs, and drops rows of an outer join.
 		"COALESCE(FIELD({text}, {text}, {text}))", "FIND_IN_SET({text}, 'a,b,ab')", "FIND_IN_SET('w', {set})",
 		"CAST({enum} + 0 AS SIGNED)", "CAST({bit} + 0 AS SIGNED)", "CAST({year} AS SIGNED)",
 		"CAST(YEAR({date}) AS SIGNED)", "{MONTH|DAY|DAYOFWEEK|DAYOFYEAR|QUARTER|WEEK|WEEKDAY|TO_DAYS|YEARWEEK}({date})",
@@ -63,7 +63,7 @@ var templates = map[kind][]string{
 		"CONCAT({text}, {text})", "CONCAT({text}, '-', {int})", "CONCAT_WS(',', {text}, {text})", "{UPPER|LOWER|REVERSE|TRIM|LTRIM|RTRIM}({text})",
 		"{LEFT|RIGHT}({text}, {0|1|2})", "SUBSTRING({text}, {int})", "SUBSTRING({text}, {1|2|-2}, {1|2})", "REPLACE({text}, {'a'|'b'|''}, {text})",
 		"{LPAD|RPAD}({text}, {1|4}, {'*'|'xy'})", "REPEAT({text}, {0|2})", "SUBSTRING_INDEX({text}, {'a'|'b'|' '}, {1|-1})",
-		"TRIM({LEADING|TRAILING|BOTH} 'a' FROM {text})", "INSERT({text}, {1|2}, 1, {text})", "NULLIF({text}, {text})", "ELT({int}, {text}, {text})",
+		"TRIM({LEADING|TRAILING|BOTH} 'a' FROM {text})", "INSERT({text}, {1|2}, 1, {text})", "NULLIF({text}, {text})", "COALESCE(ELT({int}, {text}, {text}))",
 	},
 	binary: {"CONCAT({bin}, {bin})", "{LEFT|RIGHT}({bin}, 1)", "REVERSE({bin})", "CAST({text} AS BINARY)"},
 	date: {

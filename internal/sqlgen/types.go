@@ -99,7 +99,7 @@ type columnType struct {
 var keyTypes = []columnType{
 	{"INT", integer, nil, split("2.5;'7';'x';2147483648;'3x';''")},
 	{"INT", integer, split("6;8;9"), split("-2147483649;1.5e0")},
-	{"BIGINT", integer, nil, split("9223372036854775808;' 4'")},
+	{"BIGINT", integer, nil, split("' 4'")},
 	{"TINYINT", integer, split("127;-128"), split("128;-129;127.5")},
 	{"SMALLINT", integer, nil, split("32768;'1e2'")},
 	{"VARCHAR(8)", text, nil, split("'123456789';'12345678  ';12;1.50")},
@@ -107,7 +107,7 @@ var keyTypes = []columnType{
 }
 
 var otherTypes = []columnType{
-	{"BIGINT", wide, split("9223372036854775807;-9223372036854775808;-1;9007199254740993"), split("-9223372036854775809")},
+	{"BIGINT", wide, split("9223372036854775807;-9223372036854775808;-1;9007199254740993"), split("-9223372036854775809;9223372036854775808")},
 	{"BIGINT UNSIGNED", wide, split("18446744073709551615;9223372036854775808"), split("-1;18446744073709551616")},
 	{"INT UNSIGNED", wide, split("4294967295"), split("-1;4294967296;-0.4")},
 	{"TINYINT UNSIGNED", wide, nil, split("256;-1;'255.4'")},

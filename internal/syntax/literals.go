@@ -80,6 +80,9 @@ func (s *literalScope) operand(ts tokens, i int) (v sqltypes.Value, first int, o
 		return before.is("=", "<", ">", "<=", ">=", "<>", "!=", "<=>", "between") || s.list && before.is("(", ",")
 	}
 	switch before := ts.at(i - 1); {
+	case before.is("=", "<>", "!=") && ts.at(i-2).kind == number, before.is("+", "-") && !s.list && ts.at(i-2).is("(", ","):
+		// A plan depends on 1 = 0, and a type on the -1 of ROUND(x, -1).
+		return v, 0, false
 	case t.kind == number && before.is("-") && leads(ts.at(i-2)):
 		v, ok = numberValue("-", t.text)
 		return v, i - 1, ok

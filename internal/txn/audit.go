@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"vitess.io/vitess/go/sqltypes"
+
 	"github.com/monosql/monosql/codec"
 	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/schema"
@@ -147,6 +149,15 @@ func (a *audit) row(ctx context.Context, t *table, item attr.Item) {
 // judgeRow compares a row's generated columns and derived keys with what its other columns give.
 func (a *audit) judgeRow(ctx context.Context, t *table, r *auditedRow, item attr.Item, stored value.Row) {
 	row, w := slices.Clone(stored), &Writer{Statement: new(ownStatement(ctx))}
+	// INSERT IGNORE stores the nearest value that a generated column holds.
+	strictly := w.Convert
+	w.Env.Strict, w.Convert = false, func(c *schema.Column, v sqltypes.Value) (sqltypes.Value, error) {
+		v, err := strictly(c, v)
+		if err != nil && value.Adjustable(err) {
+			err = nil
+		}
+		return v, err
+	}
 	if err := w.complete(t, row); err != nil {
 		a.found(t.Table, BrokenCheck, "row (%s): %s", r.name, sqlerr.MessageOf(err))
 		return
