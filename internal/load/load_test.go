@@ -102,7 +102,7 @@ func TestInterruptionCountsWhatIsWritten(t *testing.T) {
 		return nil
 	})
 	loader := newLoader(t, db, Options{Parallel: 1}, io.Discard)
-	err := loader.Import(ctx, File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"})
+	err := loader.Import(ctx, File{Reader: strings.NewReader(numbered(3 * batchRows)), Name: "t.csv"})
 	if !errors.Is(err, context.Canceled) || loader.Totals().Written != batchRows {
 		t.Errorf("got %v after %+v", err, loader.Totals())
 	}
@@ -173,7 +173,7 @@ func TestDryRunChangesNothingAndForeseesTheCost(t *testing.T) {
 	if requests.String() != "" {
 		t.Errorf("the target got %s", requests)
 	}
-	if err := loader.Import(t.Context(), File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"}); err != nil {
+	if err := loader.Import(t.Context(), File{Reader: strings.NewReader(numbered(3 * batchRows)), Name: "t.csv"}); err != nil {
 		t.Fatal(err)
 	}
 	err := loader.Import(t.Context(), File{Name: "more.sql", Reader: strings.NewReader(`CREATE TABLE a (g POINT);
@@ -189,7 +189,7 @@ func TestDryRunChangesNothingAndForeseesTheCost(t *testing.T) {
 	db.Expect("SELECT COUNT(*) FROM t", "0")
 
 	var meter store.Meter
-	err = newLoader(t, db, Options{}, io.Discard).Import(store.WithMeter(t.Context(), &meter), File{Reader: strings.NewReader(numbered(3*batchRows)), Name: "t.csv"})
+	err = newLoader(t, db, Options{}, io.Discard).Import(store.WithMeter(t.Context(), &meter), File{Reader: strings.NewReader(numbered(3 * batchRows)), Name: "t.csv"})
 	if err != nil {
 		t.Fatal(err)
 	}
