@@ -9,7 +9,7 @@ import (
 var (
 	firstSeed  = flag.Uint64("seed", 1, "the first seed")
 	seeds      = flag.Uint64("seeds", 3, "how many seeds to run")
-	operations = flag.Int64("operations", 6000, "the operations of each seed")
+	operations = flag.Int64("operations", 5000, "the operations of each seed")
 )
 
 // mix returns the workloads of a seed. An odd one has them all. An even one has
@@ -28,12 +28,18 @@ func mix(seed uint64) []workload {
 func TestGuaranteesHold(t *testing.T) {
 	runs, each := *seeds, *operations
 	if testing.Short() {
-		runs, each = 1, each/4
+		runs, each = 1, each/3
 	}
 	total := newFindings()
+	t.Cleanup(func() { t.Log(total) })
 	for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
 			found := simulate(t, scenario{seed: seed, operations: each, workloads: mix(seed)})
+			// A run in which little succeeds, or nothing goes wrong, shows nothing.
+			if int64(found.counts["outcomes "+string(acknowledged)]) < each/4 || found.counts["outcomes "+string(unknown)] == 0 {
+				t.Errorf("the run was idle: %v", found)
+			}
 			for broken, cases := range found.violations {
 				t.Errorf("%d times broken: %s\n%s", len(cases), broken, cases[0])
 			}
@@ -42,5 +48,4 @@ func TestGuaranteesHold(t *testing.T) {
 			}
 		})
 	}
-	t.Log(total)
 }

@@ -24,6 +24,8 @@ type Rejection struct {
 	Failed map[int]attr.Item
 	// Contended lists the actions with Yield that met another transaction.
 	Contended []int
+	// Untested lists the other actions that were turned away before their condition was tried.
+	Untested []int
 }
 
 func (*Rejection) Error() string { return "a condition of the write failed" }
@@ -141,6 +143,8 @@ func (w *write) rejection(err error) *Rejection {
 			rejection.Failed[i] = itemFromSDK(reason.Item)
 		case code == reasonConflict && w.actions[i].Yield && w.doubt == nil:
 			rejection.Contended = append(rejection.Contended, i)
+		case code != reasonNone:
+			rejection.Untested = append(rejection.Untested, i)
 		}
 	}
 	if len(rejection.Failed)+len(rejection.Contended) == 0 {

@@ -216,6 +216,14 @@ func (w *Writer) children(fk *schema.ForeignKey, count *slot) ([]*slot, error) {
 	if count.stored == nil {
 		w.forget(count)
 	}
+	if w.tx.explicit {
+		// No index shows what earlier statements have made into children.
+		for _, c := range w.tx.journal {
+			if c.slot.kind == rowItem && c.slot.table.ID == fk.Child.ID && w.isChild(c.slot, count) {
+				count.children = append(count.children, c.slot)
+			}
+		}
+	}
 	surplus := false
 	for retry, searches := w.tx.manager.store.Backoff(), 0; ; searches++ {
 		n, err := w.gathered(count)
@@ -237,7 +245,7 @@ func (w *Writer) children(fk *schema.ForeignKey, count *slot) ([]*slot, error) {
 			return children, nil
 		case found > n && surplus:
 			// Some of them, as we read them earlier, are gone.
-			return nil, refusedBy(count)
+			return nil, refusedBy(append(children, count)...)
 		case searches > 0 && !retry.Wait(w.ctx):
 			return nil, w.childrenMissing(fk, found, n)
 		case searches > 0:
@@ -290,15 +298,17 @@ func (w *Writer) findChildren(fk *schema.ForeignKey, counts []*slot) ([]*slot, e
 		if f == nil {
 			return children, w.tx.manager.unlessStale(w.ctx, err, fk.Child)
 		}
-		s := w.tx.slot(t, rowItem, t.at(f.item))
+		s, count := w.tx.slot(t, rowItem, t.at(f.item)), counts[f.span]
 		if s.current == nil || !s.shadows() && !s.held {
 			s.stored = new(f.image)
 			s.current = s.stored
+		} else if !sameVersion(s.stored.item, f.item) && w.countHeld(holder{s, s.stored.row, epochOf(s.stored.item)}, fk) != count {
+			// It has become a child since we read it, and no waiting would make it one for us.
+			return nil, refusedBy(s)
 		}
 		if err := w.spend(f.item); err != nil {
 			return nil, err
 		}
-		count := counts[f.span]
 		children, count.children = append(children, s), append(count.children, s)
 	}
 }

@@ -16,7 +16,23 @@ type refusal struct{ items map[*slot]attr.Item }
 
 func (*refusal) Error() string { return "txn: an item has changed since it was read" }
 
-func refusedBy(s *slot) *refusal { return &refusal{items: map[*slot]attr.Item{s: nil}} }
+func refusedBy(slots ...*slot) *refusal {
+	items := make(map[*slot]attr.Item, len(slots))
+	for _, s := range slots {
+		items[s] = nil
+	}
+	return &refusal{items}
+}
+
+// lasts reports whether a refused row is one that the transaction must go on seeing as it was.
+func (r *refusal) lasts() bool {
+	for s := range r.items {
+		if s.kind == rowItem && s.shadows() {
+			return true
+		}
+	}
+	return false
+}
 
 // clashesBeforeSpreading keeps one chance meeting from costing a count its shards' price.
 const clashesBeforeSpreading = 2
@@ -67,6 +83,12 @@ func (m *Manager) refusal(r request, rejection *store.Rejection) *refusal {
 	}
 	if len(items) == 0 {
 		return nil
+	}
+	// The next attempt may act on a key's absence and not write it, so it must not assume that again.
+	for _, i := range rejection.Untested {
+		if e := r.edits[i]; e.before == absent {
+			items[e.slot] = nil
+		}
 	}
 	return &refusal{items}
 }

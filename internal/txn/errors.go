@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +20,11 @@ var (
 	errIDsExhausted   = sqlerr.Code{Number: 1467, State: "HY000"}
 	errCascadeTooDeep = sqlerr.Code{Number: 3008, State: "HY000"}
 )
+
+func breaksConstraint(err error) bool {
+	broken, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && broken.SQLState == "23000" || sqlerr.CheckViolated.Matches(err)
+}
 
 func conflictOn(s *slot) error {
 	what := [...]string{rowItem: "a row", guardItem: "a unique value", countItem: "the references to a row"}[s.kind]

@@ -29,7 +29,8 @@ func (tx *Tx) overlay(r *reading) overlay {
 	switch {
 	case tx.explicit:
 		for _, s := range tx.slots {
-			if s.shadows() && s.kind != countItem && s.table.Revision == r.Table.Revision && s.table.ID == r.Table.ID {
+			// A guard that exists leads to its row, which is hidden or not in its own right.
+			if s.shadows() && (s.kind == rowItem || s.kind == guardItem && !s.current.exists()) && s.table.Revision == r.Table.Revision && s.table.ID == r.Table.ID {
 				o.add(r, s.id, s.current)
 			}
 		}

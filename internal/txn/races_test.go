@@ -3,6 +3,7 @@ package txn_test
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -97,5 +98,38 @@ func TestUniqueValueIsFoundWhileItMoves(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+	})
+}
+
+func TestCascadeOverAChangedChildConflictsAtOnce(t *testing.T) {
+	for _, level := range []string{repeatableRead, readCommitted} {
+		for parent, rival := range map[int]string{1: "DELETE FROM child WHERE id = 1", 2: "UPDATE child SET parent = 2 WHERE id = 1"} {
+			synctest.Test(t, func(t *testing.T) {
+				server := testdb.Embedded(t)
+				ours, theirs := server.Open(), server.Open()
+				script(ours.Runner, family+", (2); ALTER TABLE child ADD n INT; INSERT INTO child VALUES (1, 1, 0)")
+				tx, began := begin(ours, level), time.Now()
+				tx.Run("UPDATE child SET n = 1 WHERE id = 1")
+				theirs.Run(rival)
+				if tx.Fails(1213, "DELETE FROM parent WHERE id = ?", parent); time.Since(began) > time.Second {
+					t.Errorf("%s: after %s it took %v", level, rival, time.Since(began))
+				}
+			})
+		}
+	}
+}
+
+func TestUpsertMeetsThePrimaryKeyFirstUnderContention(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := testdb.Embedded(t)
+		ours, theirs := server.Open(), server.Open()
+		script(ours.Runner, "CREATE TABLE t (id INT PRIMARY KEY, code INT UNIQUE, n INT); INSERT INTO t VALUES (1, 1, 0), (2, 2, 0), (3, 3, 0)")
+		server.Engine.SetFaults(local.Faults{TransactionTime: 10 * time.Millisecond})
+		var rival sync.WaitGroup
+		rival.Go(func() { theirs.Run("UPDATE t SET n = n + 10 WHERE id IN (1, 3)") })
+		time.Sleep(time.Millisecond)
+		ours.Run("INSERT INTO t VALUES (1, 2, 0) ON DUPLICATE KEY UPDATE n = n + 1")
+		rival.Wait()
+		ours.Expect("SELECT n FROM t WHERE id IN (1, 2) ORDER BY id", "11", "0")
 	})
 }

@@ -55,7 +55,7 @@ func (tx *Tx) rebase(ctx context.Context, _ *refusal) error {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return gaveUp(ctx, refused)
 	}
-	if broken, ok := errors.AsType[*sqlerr.Error](err); ok && (broken.SQLState == "23000" || sqlerr.CheckViolated.Matches(err)) {
+	if broken, ok := errors.AsType[*sqlerr.Error](err); ok && breaksConstraint(err) {
 		return sqlerr.Conflict.Wrap(err, "After another transaction's changes: %s; try restarting transaction", broken.Message)
 	}
 	return err

@@ -134,7 +134,7 @@ func (w *Writer) refer(fk *schema.ForeignKey, count *slot, child value.Row) erro
 		return noParent(fk)
 	}
 	if parent.current == nil && w.assumes(parent) {
-		w.unvalidated = true
+		w.assume(parent, true)
 	} else {
 		current, err := w.know(parent, nil)
 		if err != nil {
@@ -156,7 +156,8 @@ func (w *Writer) total(count *slot) (int64, error) {
 		return c.base + c.added, nil
 	}
 	if count.stored == nil && w.assumes(count) {
-		count.stored, w.unvalidated = absent, true
+		count.stored = absent
+		w.assume(count, true)
 	}
 	if err := w.load([]*slot{count}); err != nil {
 		return 0, err

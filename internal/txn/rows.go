@@ -114,7 +114,7 @@ func (w *Writer) Existing(clash *Clash) (Held, error) {
 	if clash.Index != s.table.Primary {
 		// The guard was read first, and its row may have moved on since.
 		if guard := w.guardOf(s, clash.Index); guard == nil || guard.current == nil || !s.table.ownerOf(guard.current.item).Equal(s.Key) {
-			return Held{}, &refusal{items: map[*slot]attr.Item{s: nil}}
+			return Held{}, refusedBy(s)
 		}
 	}
 	w.observe(s)

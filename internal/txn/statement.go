@@ -73,6 +73,8 @@ type progress struct {
 	finished map[int]bool
 	// looks rules out assumptions.
 	looks bool
+	// sent holds the items of the last attempt, if that assumed.
+	sent map[string]*slot
 }
 
 // Step runs the changes for one row, which are undone if it fails, and are
@@ -158,7 +160,7 @@ func (tx *Tx) writeInBuffer(ctx context.Context, statement *Statement) (Result, 
 		}
 		tx.undoStatement()
 		// Only rows that the transaction need not see again can be read afresh.
-		if tx.options.Isolation != ReadCommitted || !retry.Wait(ctx) {
+		if tx.options.Isolation != ReadCommitted || refused.lasts() || !retry.Wait(ctx) {
 			return Result{}, gaveUp(ctx, refused)
 		}
 	}
@@ -183,6 +185,9 @@ func (tx *Tx) writeThrough(ctx context.Context, statement *Statement, done *prog
 	for refusals := 0; ; {
 		w, rows := &Writer{Statement: statement, ctx: ctx, tx: tx, progress: done}, done.rows
 		err := w.attempt()
+		if done.sent = nil; statement.Assume {
+			done.sent = tx.slots
+		}
 		tx.buffer, tx.candidates = buffer{}, candidates{}
 		if errors.Is(err, errLookFirst) {
 			done.looks, statement.Assume = true, false
@@ -214,7 +219,12 @@ func (tx *Tx) writeThrough(ctx context.Context, statement *Statement, done *prog
 }
 
 func (w *Writer) attempt() error {
-	if err := w.Apply(w); err != nil {
+	err := w.Apply(w)
+	// What was assumed may hide the error that MySQL would report first.
+	if breaksConstraint(err) && w.untested && !w.progress.begun {
+		return errLookFirst
+	}
+	if err != nil {
 		return err
 	}
 	return w.flush()

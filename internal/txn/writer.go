@@ -29,6 +29,8 @@ type Writer struct {
 	subject *slot
 	// unvalidated is set once a constraint has been assumed to hold.
 	unvalidated bool
+	// untested is set once something has been assumed that the last attempt did not send.
+	untested bool
 	memory      int64
 }
 
@@ -44,7 +46,7 @@ func (w *Writer) know(s *slot, guess *image) (*image, error) {
 		return nil, errLookFirst
 	case w.assumes(s) && guess != nil:
 		s.stored, s.current = guess, guess
-		w.unvalidated = w.unvalidated || !s.table.plain()
+		w.assume(s, !s.table.plain())
 	default:
 		if err := w.load([]*slot{s}); err != nil {
 			return nil, err
@@ -56,6 +58,12 @@ func (w *Writer) know(s *slot, guess *image) (*image, error) {
 func (w *Writer) assumes(s *slot) bool {
 	_, refused := w.tx.learned[s.id]
 	return w.Assume && !w.tx.explicit && !refused
+}
+
+// assume notes that the attempt has taken an item on trust, perhaps one that a constraint rests on.
+func (w *Writer) assume(s *slot, constraint bool) {
+	w.unvalidated = w.unvalidated || constraint
+	w.untested = w.untested || w.progress.sent[s.id] == nil
 }
 
 // load reads the items that are not known yet, side by side.
@@ -173,7 +181,7 @@ func (w *Writer) Settle(rows []Held) error {
 	}
 	for _, h := range rows {
 		if !sameValues(h.seen, h.Row()) {
-			return &refusal{items: map[*slot]attr.Item{h.slot: nil}}
+			return refusedBy(h.slot)
 		}
 	}
 	return nil
