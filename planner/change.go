@@ -15,8 +15,10 @@ func (s *source) asTarget(verb string) (target Target, err error) {
 	switch {
 	case s.virtual != nil:
 		return target, sqlerr.DatabaseDenied.New("Access denied to database '%s', which is read-only", s.database)
-	case s.table == nil && s.database != "":
-		return target, sqlerr.Unsupported("%s through a view", verb)
+	case s.table == nil && s.database != "" && s.derived.merges():
+		return target, sqlerr.Unsupported("%s through a view, unless it stands alone and shows plain columns of one table", verb)
+	case s.table == nil && verb == "INSERT":
+		return target, errNotInsertable.New("The target table %s of the INSERT is not insertable-into", s.alias)
 	case s.table == nil:
 		return target, errNotUpdatable.New("The target table %s of the %s is not updatable", s.alias, verb)
 	}
@@ -95,7 +97,7 @@ func (in nesting) changedRows(c change) (*block, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err := b.bindFrom(c.tables, c.where); {
+	switch err := b.bindTarget(c.tables, c.where, true); {
 	case err != nil:
 		return nil, err
 	case len(b.sources) == 0:
@@ -114,7 +116,7 @@ func (b *block) planChange(set sqlparser.UpdateExprs) (Node, *Direct, error) {
 		return nil, nil, err
 	}
 	rows := b.gather(b.planRows(request{}).node, b.storedInputs)
-	if len(b.sources) > 1 || b.result.Subqueries != nil || b.limit != nil {
+	if len(b.sources) > 1 || b.result.Subqueries != nil || b.limit != nil || b.sources[0].renamed {
 		return rows, nil, nil
 	}
 	conjuncts := mapped(b.from.conditions, func(c *condition) sqlparser.Expr { return c.syntax })

@@ -36,6 +36,12 @@ func (in nesting) define(ast sqlparser.TableStatement, names []string) (*definit
 	return &definition{query: q, columns: columns, link: in.link}, err
 }
 
+// merges reports whether each of the query's rows stands for rows of its tables.
+func (d *definition) merges() bool {
+	b, ok := d.query.(*block)
+	return ok && !b.materialized && !b.distinct
+}
+
 func renamed(columns []Column, names []string) ([]Column, error) {
 	if len(names) > 0 && len(names) != len(columns) {
 		return nil, errColumnList.New("In definition of view, derived table or common table expression, " +

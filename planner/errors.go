@@ -28,6 +28,7 @@ var (
 	errNoDefault         = sqlerr.Code{Number: 1364, State: "HY000"}
 	errViewRecursion     = sqlerr.Code{Number: 1462, State: "HY000"}
 	errFunctionAlias     = sqlerr.Code{Number: 3667, State: "42000"}
+	errNotInsertable     = sqlerr.Code{Number: 1471, State: "HY000"}
 	errTooDeep           = sqlerr.Code{Number: 1473, State: "HY000"}
 	errAggregateInUnion  = sqlerr.Code{Number: 3028, State: "HY000"}
 	errAggregateInOrder  = sqlerr.Code{Number: 3029, State: "HY000"}

@@ -22,7 +22,8 @@ type source struct {
 	table *schema.Table
 	// indexes are those that hints leave, and preferred those that they name.
 	indexes, preferred []*schema.Index
-	written            bool
+	// renamed is set if the table is written through a view, whose names its fields have.
+	written, renamed bool
 
 	virtual *Virtual
 	derived *definition

@@ -33,7 +33,7 @@ func (in nesting) insert(ast *sqlparser.Insert) (Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.bindFrom([]sqlparser.TableExpr{ast.Table}, nil); err != nil {
+	if err := b.bindTarget([]sqlparser.TableExpr{ast.Table}, nil, false); err != nil {
 		return nil, err
 	}
 	if len(b.sources) == 0 {
@@ -60,18 +60,18 @@ func (i *inserter) bindColumns() error {
 		if rows, ok := i.ast.Rows.(sqlparser.Values); ok && len(rows[0]) == 0 {
 			return nil
 		}
-		visible := filtered(i.target.fields, func(f *field) bool { return !f.invisible })
+		visible := filtered(i.names.fields, func(f *field) bool { return !f.invisible })
 		i.node.Columns = mapped(visible, func(f *field) int { return f.index })
 	}
 	for _, name := range i.ast.Columns {
-		column := i.target.table.ColumnNamed(name.String())
+		f, err := i.names.find(&sqlparser.ColName{Name: name}, valueClause.name)
 		switch {
-		case column < 0:
-			return unknownColumn(name.String(), "field list")
-		case slices.Contains(i.node.Columns, column):
+		case f == nil:
+			return firstOf(err, unknownColumn(name.String(), valueClause.name))
+		case slices.Contains(i.node.Columns, f.index):
 			return errColumnTwice.New("Column '%s' specified twice", name.String())
 		}
-		i.node.Columns = append(i.node.Columns, column)
+		i.node.Columns = append(i.node.Columns, f.index)
 	}
 	return nil
 }
@@ -164,7 +164,7 @@ func (i *inserter) showProposed(s *scope) error {
 		return errRepeatedAlias.New("Not unique table/alias: '%s'", i.target.alias)
 	}
 	all := columnsOf(i.target.table)
-	given, err := renamed(mapped(i.node.Columns, func(column int) Column { return all[column] }), identifiers(alias.Columns))
+	given, err := renamed(mapped(i.node.Columns, func(column int) Column { return Column{Name: i.target.fields[column].name} }), identifiers(alias.Columns))
 	if err != nil {
 		return err
 	}

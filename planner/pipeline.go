@@ -18,7 +18,7 @@ func (b *block) plan(asked request) planned {
 
 // shown returns a select item as MySQL shows it, which depends on whether it passes through a temporary table.
 func (b *block) shown(item *Scalar) expr.Expr {
-	if item.column != nil && item.column.source.table != nil || item.fixed() && !b.materialized {
+	if item.fixed() && !b.materialized {
 		return item.Expr
 	}
 	oneRow := b.grouped() && len(b.groups) == 0

@@ -321,14 +321,15 @@ func (t *tableReader) explainScan(scan *Read) {
 	anyOrder.usable = func(operand *Scalar) bool { return operand.tables&t.source.bit == 0 }
 	for i, f := range t.source.fields {
 		test := anyOrder.testOf(t.keyOf([]schema.KeyPart{{Column: i}}), t.facts.restrictions)
+		name := t.source.table.Columns[i].Name
 		isEqual := func(r *restriction) bool { return r.test == equal && r.slot == f.slot() && anyOrder.usable(r.operand) }
 		switch indexed := t.source.table.KeyLedBy([]int{i}) != nil; {
 		case test != nil && test.valued != 0:
 			if !indexed {
-				scan.compared = append(scan.compared, f.name)
+				scan.compared = append(scan.compared, name)
 			}
 		case indexed && slices.ContainsFunc(t.facts.restrictions, isEqual):
-			scan.mismatched = f.name
+			scan.mismatched = name
 		}
 	}
 }

@@ -32,6 +32,7 @@ func (c *compiler) choice(operation string, alternatives, deciders []*node, choo
 		return nil, err
 	}
 	n.varies = max(n.varies, derived(n.typ, deciders...).varies)
+	n.integers = all(withoutNulls(alternatives), func(n *node) bool { return isInteger(n.kind()) || n.integers })
 	if start := *n; n.kind() == sqltypes.Decimal {
 		// Each alternative shows its own digits: IF(1, 0, 2.50) is 0, not 0.00.
 		n.round = func() *node {

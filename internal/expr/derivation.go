@@ -2,31 +2,37 @@ package expr
 
 import "vitess.io/vitess/go/mysql/collations"
 
-// Derivation is how firmly a string holds to its collation when it meets
-// another. It goes with a value through derived tables, subqueries and
-// aggregates, so a literal still yields to a column there. The zero value is
-// that of a table's column.
+// Derivation is what MySQL knows of a value from how it was made, above all how
+// firmly a string holds to its collation. It goes with the value through derived
+// tables, subqueries and aggregates, so a literal still yields to a column there.
+// The zero value is that of a table's column.
 type Derivation struct {
 	computed, ascii bool
 	coercibility    collations.Coercibility
+	// uneven marks a choice between DECIMALs, whose values may show fewer digits than their type.
+	uneven bool
 }
 
 // DerivationOf returns an expression's derivation.
 func DerivationOf(e Expr) Derivation {
 	n := adopt(e)
 	if !isString(n.kind()) || n.coercibility == collations.CoerceImplicit {
-		return Derivation{}
+		return Derivation{uneven: n.round != nil}
 	}
-	return Derivation{true, n.ascii, n.coercibility}
+	return Derivation{computed: true, ascii: n.ascii, coercibility: n.coercibility}
 }
 
 // On gives the derivation to an expression that reads a value back.
 func (d Derivation) On(e Expr) Expr {
-	if !d.computed {
+	if d == (Derivation{}) {
 		return e
 	}
 	n := columnLike(e.Type(), e.Eval)
-	n.coercibility, n.ascii = d.coercibility, d.ascii
+	if d.uneven {
+		n.loose, n.round = true, func() *node { return columnLike(e.Type(), e.Eval) }
+	} else {
+		n.coercibility, n.ascii = d.coercibility, d.ascii
+	}
 	return n
 }
 

@@ -45,14 +45,7 @@ func NeverHolds(condition Expr) bool {
 
 // Stored returns e as a temporary table of MySQL's would hold it: a choice
 // between DECIMALs then has the digits of its type, not those of its branch.
-func Stored(e Expr) Expr {
-	if e.Type().Kind != sqltypes.Decimal {
-		return e
-	}
-	n := *adopt(e)
-	n.loose = true // It may be a derived table's column that shows such a choice.
-	return n.stored()
-}
+func Stored(e Expr) Expr { return adopt(e).stored() }
 
 // Unrounded returns e with the digits that a quotient keeps beyond those it
 // shows: 1/3 shows as 0.3333, but MySQL stores it in a column as 0.333333333.

@@ -245,7 +245,6 @@ func (c *compiler) unify(operation string, alternatives []*node) (*node, error) 
 	if ok {
 		n := derived(t, alternatives...)
 		n.loose, n.boolean = isLoose(t), len(typed) > 0 && all(typed, func(n *node) bool { return n.boolean })
-		n.integers = all(typed, func(n *node) bool { return isInteger(n.kind()) || n.integers })
 		return n, nil
 	}
 	collation, err := c.mergeCollations(operation, typed, false)

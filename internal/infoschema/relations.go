@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/internal/value"
+	"github.com/monosql/monosql/planner"
 )
 
 // Views are parsed as UTF-8, and run as whoever reads them.
@@ -100,7 +101,11 @@ func rowFormat(options []string) sqltypes.Value {
 
 func listView(l *listing, r relation) {
 	if r.view != nil {
-		l.add(catalogName, text(r.database), text(r.name), text(r.view.Select), text("NONE"), text("NO"),
+		updatable := "NO"
+		if planner.Updatable(r.view) {
+			updatable = "YES"
+		}
+		l.add(catalogName, text(r.database), text(r.name), text(r.view.Select), text("NONE"), text(updatable),
 			text(l.User()), text(viewSecurity), text(viewCharset), collationName(value.DefaultCollation))
 	}
 }

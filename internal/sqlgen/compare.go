@@ -47,7 +47,7 @@ type Tally struct {
 }
 
 func (t *Tally) String() string {
-	return fmt.Sprintf("%d same (%d of them errors), %d different, %d refused, %d with a rival error, %d unstable in MySQL, %d wrong in MySQL; %d tables read back",
+	return fmt.Sprintf("%d same (%d of them errors), %d different, %d refused, %d with a rival error, %d unstable in MySQL, %d excused by a fault of MySQL; %d tables read back",
 		t.Same, t.SameErrors, len(t.Differences), total(t.Refused), t.Rivals, t.Unstable, total(t.Excused), t.Audits)
 }
 

@@ -42,7 +42,7 @@ func TestDifferential(t *testing.T) {
 		t.Logf("%d refused: %s", tally.Refused[reason], reason)
 	}
 	for _, fault := range slices.Sorted(maps.Keys(tally.Excused)) {
-		t.Logf("%d wrong in MySQL: %s", tally.Excused[fault], fault)
+		t.Logf("%d excused: %s", tally.Excused[fault], fault)
 	}
 	if tally.Same < int(*seeds)*scriptLength*9/10 {
 		t.Error("too few statements were compared")

@@ -34,15 +34,18 @@ func (p pair) askMySQL(ctx context.Context, s Statement) casetest.Answer {
 }
 
 // anotherPlanGives reports whether MySQL itself gives an answer to a query once
-// it is denied its indexes or its rewrites, or made to use a temporary table.
+// it is denied its indexes or its rewrites, or made to use or to avoid a temporary table.
 // These have faults of their own, such as finding 0 in an index when looking for 0.01.
 func (p pair) anotherPlanGives(ctx context.Context, query string, answer casetest.Answer) bool {
 	defer casetest.Ask(ctx, p.mysql.Conn, usualPlans)
 	unindexed := tableReference.ReplaceAllString(query, "$0 USE INDEX ()")
+	sorted := strings.Replace(query, "SELECT ", "SELECT SQL_BIG_RESULT ", 1)
 	for _, setting := range planSettings {
 		casetest.Ask(ctx, p.mysql.Conn, setting)
-		if answer.Equal(casetest.Ask(ctx, p.mysql.Conn, unindexed)) || answer.Equal(casetest.Ask(ctx, p.mysql.Conn, query)) {
-			return true
+		for _, variant := range []string{unindexed, query, sorted} {
+			if answer.Equal(casetest.Ask(ctx, p.mysql.Conn, variant)) {
+				return true
+			}
 		}
 	}
 	return false

@@ -29,7 +29,9 @@ var templates = map[kind][]string{
 		"({int} {DIV|%|MOD} {2|3|-4})", "!({int} {DIV|%} {int})", "!({dec} DIV {int})",
 		"{ABS|SIGN}({int})", "SIGN({dec})", "{GREATEST|LEAST}({int}, {int})", "NULLIF({int}, {int})", "ROUND({int}, -1)",
 		"{bool}", "{bool}", "CAST({dec} AS SIGNED)", "CAST({wide} % 100 AS SIGNED)", "!CAST({text} AS SIGNED)", "BIT_COUNT({wide})",
-		"{LENGTH|CHAR_LENGTH|ASCII}({text})", "LENGTH({bin})", "{LOCATE|INSTR|STRCMP}({text}, {text})",
+		"{LENGTH|CHAR_LENGTH|ASCII}({text})", "LENGTH({bin})",
+		// In a document, MySQL takes STRCMP for a truth value, until something is added to it.
+		"({LOCATE|INSTR|STRCMP}({text}, {text}) + 0)",
 		// Without COALESCE, MySQL takes FIELD and ELT to reject NULLs, and drops rows of an outer join.
 		"COALESCE(FIELD({text}, {text}, {text}))", "FIND_IN_SET({text}, 'a,b,ab')", "FIND_IN_SET('w', {set})",
 		"CAST({enum} + 0 AS SIGNED)", "CAST({bit} + 0 AS SIGNED)", "CAST({year} AS SIGNED)",
