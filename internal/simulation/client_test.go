@@ -5,8 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
+
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/sqlerr"
@@ -117,12 +120,17 @@ func (c *client) outcomeOf(err error, constraints ...uint16) (o outcome) {
 		return unknown
 	case slices.Contains(constraints, testdb.Number(err)):
 		return refused
-	case is(monosql.ErrConflict), is(monosql.ErrThrottled), sqlerr.StorageFailure.Matches(err):
+	case is(monosql.ErrConflict), is(monosql.ErrThrottled), sqlerr.StorageFailure.Matches(err) && !isInvalidRequest(err):
 	case c.ctx.Err() != nil && (is(c.ctx.Err()) || is(sql.ErrTxDone)):
 	default:
 		c.violate(errorIsExpected, "%v", err)
 	}
 	return failed
+}
+
+func isInvalidRequest(err error) bool {
+	response, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	return ok && response.HTTPStatusCode() == http.StatusBadRequest
 }
 
 func integers(ctx context.Context, from testdb.Querier, query string, args ...any) (table [][]int64, err error) {

@@ -83,9 +83,9 @@ func (w *Writer) ExpectUpdates(held []Held, rows []value.Row) error {
 // ExpectDeletes reads, a generation at a time, the counts and the children that
 // deleting the rows would read one by one.
 func (w *Writer) ExpectDeletes(held []Held) error {
-	rows := make([]*slot, w.reach(len(held)))
-	for i := range rows {
-		rows[i] = held[i].slot
+	var rows []*slot
+	for _, h := range held[:w.reach(len(held))] {
+		rows = append(rows, h.slot)
 	}
 	for depth := 0; len(rows) > 0 && depth < maxCascadeDepth; depth++ {
 		counts := w.countsUnder(rows)

@@ -186,3 +186,12 @@ func TestConflictsOutsideTransactionsAreUnseen(t *testing.T) {
 	writers.Wait()
 	ours.Expect("SELECT a FROM t ORDER BY id", "90", "60")
 }
+
+func TestSkippedRowsCountTowardTheLimit(t *testing.T) {
+	db := testdb.Open(t)
+	insert := "INSERT IGNORE INTO t (id) VALUES " + tuples(1, 101, "%d")
+	script(db.Runner, counters+";"+insert)
+	tx := begin(db, repeatableRead)
+	is(t, tx.Fails(1197, insert), monosql.ErrTooLarge)
+	tx.Run("COMMIT")
+}

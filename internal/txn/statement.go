@@ -147,7 +147,8 @@ func (tx *Tx) writeInBuffer(ctx context.Context, statement *Statement) (Result, 
 		w := &Writer{Statement: statement, ctx: ctx, tx: tx, progress: new(progress)}
 		err := statement.Apply(w)
 		if err == nil {
-			err = tx.checkSize()
+			// Rows that IGNORE has skipped were read, and no step has counted them.
+			err = cmp.Or(tx.checkItems(), tx.checkSize())
 		}
 		if err == nil {
 			tx.tidy()

@@ -31,7 +31,7 @@ type Writer struct {
 	unvalidated bool
 	// untested is set once something has been assumed that the last attempt did not send.
 	untested bool
-	memory      int64
+	memory   int64
 }
 
 // errLookFirst abandons an attempt whose assumptions the commit could not verify at once.
