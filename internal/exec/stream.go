@@ -123,6 +123,9 @@ func (r *run) gate(n *planner.Gate, base value.Row, want demand) (Rows, error) {
 }
 
 func (r *run) project(n *planner.Project, want demand) (Rows, error) {
+	if width := len(n.Values); expr.ArePrefix(n.Values) {
+		return r.over(n.Input, nil, want, func(row value.Row) (value.Row, error) { return row[:width:width], nil })
+	}
 	var slab value.Slab
 	return r.over(n.Input, nil, want, func(row value.Row) (value.Row, error) {
 		return r.evalInto(slab.Row(len(n.Values)), n.Values, row)

@@ -21,7 +21,25 @@ type Expr interface {
 
 // Column returns the expression that reads a row at the given offset.
 func Column(offset int, t value.Type) Expr {
-	return columnLike(t, func(_ *Env, row value.Row) (sqltypes.Value, error) { return row[offset], nil })
+	n := columnLike(t, func(_ *Env, row value.Row) (sqltypes.Value, error) { return row[offset], nil })
+	n.reads = &columnRead{node: n, offset: offset}
+	return n
+}
+
+// columnRead names its node, so that a changed copy of that is not taken for a plain read.
+type columnRead struct {
+	node   *node
+	offset int
+}
+
+// ArePrefix reports whether the expressions are just a row's first columns, in order.
+func ArePrefix(exprs []Expr) bool {
+	for i, e := range exprs {
+		if n, ok := e.(*node); !ok || n.reads == nil || *n.reads != (columnRead{n, i}) {
+			return false
+		}
+	}
+	return len(exprs) > 0
 }
 
 // Constant returns the expression whose value is always v.

@@ -39,6 +39,7 @@ type node struct {
 	leaf bool
 	// column marks a stored value, to whose type MySQL converts constants.
 	column bool
+	reads  *columnRead
 
 	coercibility collations.Coercibility
 	// ascii marks text that every character set can hold.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,9 @@ type decoder struct {
 	jlexer.Lexer
 	// open holds the attributes of the items and lists being read.
 	open attr.Item
-	// slab backs finished ones, so that a page costs a few allocations.
-	slab attr.Item
+	// slab backs finished ones, and blobs the binary values, so that a page costs a few allocations.
+	slab  attr.Item
+	blobs []byte
 }
 
 func (d *decoder) object(each func(field string)) {
@@ -103,7 +105,7 @@ func (d *decoder) valueOf(kind string) attr.Value {
 	case "N":
 		return attr.Value{Kind: attr.Number, Data: slices.Clip(d.UnsafeBytes())}
 	case "B":
-		return attr.B(d.Bytes())
+		return attr.B(d.blob())
 	case "BOOL":
 		return attr.Value{Kind: attr.Bool, Data: slices.Clip(d.Raw())}
 	case "NULL":
@@ -123,6 +125,20 @@ func (d *decoder) valueOf(kind string) attr.Value {
 		d.AddError(fmt.Errorf("unknown attribute type %q", kind))
 		return attr.Value{}
 	}
+}
+
+func (d *decoder) blob() []byte {
+	const largestSlab = 4 << 10
+	text := d.UnsafeBytes()
+	if cap(d.blobs)-len(d.blobs) < len(text) {
+		d.blobs = make([]byte, 0, max(len(text), min(2*cap(d.blobs), largestSlab)))
+	}
+	start := len(d.blobs)
+	var err error
+	if d.blobs, err = base64.StdEncoding.AppendDecode(d.blobs, text); err != nil {
+		d.AddError(err)
+	}
+	return slices.Clip(d.blobs[start:])
 }
 
 // list reads a List, or a set whose members are all of one kind.

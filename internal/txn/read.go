@@ -115,7 +115,10 @@ func (tx *Tx) newReading(read Read) (*reading, error) {
 // project leaves out the attributes that neither the caller nor we need.
 func (r *reading) project() {
 	r.decoded = append([]int{}, r.Columns...)
-	extra := []string{codec.VersionAttribute}
+	var extra []string
+	if r.distrustsIndex || r.Index != nil && r.Index != r.Table.Primary {
+		extra = append(extra, codec.VersionAttribute)
+	}
 	if r.Index != nil {
 		for _, part := range r.Index.Key() {
 			if !slices.Contains(r.decoded, part.Column) {

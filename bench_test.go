@@ -1,0 +1,90 @@
+package monosql_test
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/testdb"
+)
+
+// statementKinds act on :n rows of the owner :owner, whose ids are :ids. Each write leaves as many rows as it found.
+var statementKinds = []struct{ name, sql string }{
+	{"select by keys", "SELECT * FROM t WHERE owner = :owner AND id IN (:ids)"},
+	{"select a range", "SELECT id, name FROM t WHERE owner = :owner AND id <= :n ORDER BY id DESC"},
+	{"select by index", "SELECT id, name FROM t WHERE tag = :owner LIMIT :n"},
+	{"filter and sort", "SELECT UPPER(name), at + INTERVAL 1 DAY FROM t WHERE owner = :owner AND id <= :n AND name LIKE '%a%' ORDER BY price, name"},
+	{"group", "SELECT id % 7 AS k, COUNT(*), AVG(price), MAX(at) FROM t WHERE owner = :owner AND id <= :n GROUP BY k"},
+	{"window", "SELECT id, SUM(price) OVER (ORDER BY id ROWS 5 PRECEDING), RANK() OVER (ORDER BY price) FROM t WHERE owner = :owner AND id <= :n"},
+	{"join", "SELECT t.id, o.name FROM t JOIN owners o ON o.id = t.id WHERE t.owner = :owner AND t.id <= :n"},
+	{"subquery", "SELECT id, (SELECT name FROM owners o WHERE o.id = t.id) FROM t WHERE owner = :owner AND id <= :n"},
+	{"json", "SELECT doc->>'$.a[1]' FROM t WHERE owner = :owner AND id <= :n"},
+	{"update", "UPDATE t SET price = price + 1 WHERE owner = :owner AND id IN (:ids)"},
+	{"update a key", "UPDATE t SET name = REVERSE(name) WHERE owner = :owner AND id <= :n"},
+	{"insert or update", "INSERT INTO t (owner, id, name) VALUES :rows ON DUPLICATE KEY UPDATE price = price + 1"},
+	{"replace", "REPLACE INTO t (owner, id, name) VALUES :rows"},
+	{"delete and insert", "DELETE FROM t WHERE owner = :owner AND id IN (:ids); INSERT INTO t (owner, id, name) VALUES :rows"},
+}
+
+// BenchmarkStatements times each kind of statement in each way that it can be
+// run. The time includes the engine's, which runs in the same process.
+func BenchmarkStatements(b *testing.B) {
+	for _, table := range []struct{ name, constraints string }{
+		{"plain", ""}, {"constrained", ", UNIQUE (name), FOREIGN KEY (owner) REFERENCES owners (id), CHECK (price >= 0)"},
+	} {
+		for _, kind := range statementKinds {
+			for _, run := range []struct {
+				way  string
+				rows int
+			}{{"text", 1}, {"prepared", 1}, {"text", 10}, {"transaction", 10}, {"text", 100}, {"text", 1000}} {
+				b.Run(fmt.Sprintf("%s/%s/%s/%d", table.name, kind.name, run.way, run.rows), func(b *testing.B) {
+					db := benchmarkTable(b, table.constraints, run.rows)
+					text := strings.NewReplacer(":owner", "1", ":ids", joined(run.rows, "%d+1", ","), ":n", fmt.Sprint(run.rows),
+						":rows", joined(run.rows, "(1, %[1]d+1, 'name %[1]d')", ",")).Replace(kind.sql)
+					benchmarkStatements(b, db, strings.Split(text, ";"), run.way)
+				})
+			}
+		}
+	}
+}
+
+func benchmarkTable(b *testing.B, constraints string, rows int) *testdb.DB {
+	db := testdb.Embedded(b).Open()
+	db.Run("CREATE TABLE owners (id INT PRIMARY KEY, name TEXT)")
+	db.Run(`CREATE TABLE t (owner INT, id INT, name VARCHAR(30), tag INT DEFAULT 1, price DECIMAL(12,2) DEFAULT 9.5,
+		at DATETIME DEFAULT NOW(), doc JSON DEFAULT ('{"a": [1, "two"]}'), PRIMARY KEY (owner, id), KEY (tag)` + constraints + ")")
+	db.Run("INSERT INTO owners VALUES " + joined(rows, "(%d+1, 'owner')", ","))
+	db.Run("INSERT INTO t (owner, id, name) VALUES " + joined(rows, "(1, %[1]d+1, 'name %[1]d')", ","))
+	return db
+}
+
+func benchmarkStatements(b *testing.B, db *testdb.DB, statements []string, way string) {
+	must := func(_ sql.Result, err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	ctx, meter := monosql.WithMeter(b.Context())
+	conn := db.Connection()
+	if way == "transaction" {
+		statements = append(append([]string{"BEGIN"}, statements...), "COMMIT")
+	}
+	prepared := make([]*sql.Stmt, len(statements))
+	for i := 0; way == "prepared" && i < len(statements); i++ {
+		var err error
+		prepared[i], err = conn.PrepareContext(ctx, statements[i])
+		must(nil, err)
+	}
+	for b.Loop() {
+		for i, text := range statements {
+			if prepared[i] != nil {
+				must(prepared[i].ExecContext(ctx))
+			} else {
+				must(conn.ExecContext(ctx, text))
+			}
+		}
+	}
+	b.ReportMetric(float64(meter.Cost().Requests)/float64(b.N), "requests/op")
+}
