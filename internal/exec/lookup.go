@@ -3,6 +3,7 @@ package exec
 import (
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/monosql/monosql/internal/value"
 	"github.com/monosql/monosql/planner"
@@ -100,6 +101,9 @@ func (l *lookup) fetch() error {
 		return nil
 	}
 	defer l.forget()
+	if l.run.profile != nil {
+		defer entry(&l.run.profile, planner.Node(l.node)).since(time.Now())
+	}
 	spans := make([]value.Span, len(l.missing))
 	for i, f := range l.missing {
 		spans[i] = f.span

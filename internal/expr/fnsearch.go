@@ -104,7 +104,8 @@ func buildField(c *call) (*node, error) {
 	case all(typed, is(isExact)):
 		t = decimalType(maxPrecision, 0)
 	case !slices.ContainsFunc(typed, is(isNumber)):
-		merged, err := c.mergeCollations(c.name, typed, true)
+		// MySQL heeds the collation of the sought value alone.
+		merged, err := c.mergeCollations(c.name, typed[:1], true)
 		if err != nil {
 			return nil, err
 		}

@@ -95,7 +95,8 @@ func (g *generator) window(from source) field {
 		partition += "ORDER BY " + g.ordering(order)
 		frame = g.maybe(30, " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")
 	}
-	if len(order) == 1 && (order[0].kind == integer || order[0].kind == decimal) && g.percent(60) {
+	// Only on a table's column: on a constant of a derived table, MySQL puts every row in every frame.
+	if len(order) == 1 && (order[0].kind == integer || order[0].kind == decimal) && g.percent(60) && strings.Contains(order[0].sql, ".c") {
 		frame = g.frame("RANGE")
 	}
 	switch n := g.IntN(100); {

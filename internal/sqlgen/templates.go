@@ -15,7 +15,9 @@ var conditionals = []string{
 
 // renderings give text in the connection's collation.
 var renderings = []string{
-	"CAST({int} AS CHAR)", "CAST({dec} AS CHAR)", "CAST({wide} AS CHAR)", "CAST({date} AS CHAR)", "CAST({datetime} AS CHAR)",
+	"CAST({int} AS CHAR)", "CAST({dec} AS CHAR)", "CAST({wide} AS CHAR)",
+	// Without CONCAT, MySQL lets CONCAT_WS write over the text of a date's literal.
+	"CAST(CONCAT({date}) AS CHAR)", "CAST(CONCAT({datetime}) AS CHAR)",
 	"CAST({anytext} AS CHAR)", "CAST({json} AS CHAR)", "CONCAT({time}, '')", "CONCAT({double}, '')",
 	"HEX({anytext})", "HEX({bin})", "HEX({int})", "{MD5|SHA1|TO_BASE64}({bin})", "CONV({int}, 10, {2|16|36})",
 	"FORMAT({dec}, {0|1|3})", "{DAYNAME|MONTHNAME}({date})",
@@ -63,20 +65,24 @@ var templates = map[kind][]string{
 	},
 	text: {
 		"CONCAT({text}, {text})", "CONCAT({text}, '-', {int})", "CONCAT_WS(',', {text}, {text})", "{UPPER|LOWER|REVERSE|TRIM|LTRIM|RTRIM}({text})",
-		"{LEFT|RIGHT}({text}, {0|1|2})", "SUBSTRING({text}, {int})", "SUBSTRING({text}, {1|2|-2}, {1|2})", "REPLACE({text}, {'a'|'b'|''}, {text})",
+		"{LEFT|RIGHT}({text}, {0|1|2})", "SUBSTRING({text}, {int})", "SUBSTRING({text}, {1|2|-2}, {1|2})",
+		// MySQL makes too narrow a temporary column for REPLACE alone.
+		"IF(1, REPLACE({text}, {'a'|'b'|''}, {text}), SPACE(200))",
 		"{LPAD|RPAD}({text}, {1|4}, {'*'|'xy'})", "REPEAT({text}, {0|2})", "SUBSTRING_INDEX({text}, {'a'|'b'|' '}, {1|-1})",
 		"TRIM({LEADING|TRAILING|BOTH} 'a' FROM {text})", "INSERT({text}, {1|2}, 1, {text})", "NULLIF({text}, {text})", "COALESCE(ELT({int}, {text}, {text}))",
 	},
 	binary: {"CONCAT({bin}, {bin})", "{LEFT|RIGHT}({bin}, 1)", "REVERSE({bin})", "CAST({text} AS BINARY)"},
 	date: {
 		"DATE({datetime})", "CAST({datetime} AS DATE)", "LAST_DAY({date})", "({date} {+|-} INTERVAL ({int} % 40) {DAY|WEEK|MONTH|YEAR})",
-		"{DATE_ADD|DATE_SUB}({date}, INTERVAL {1|13} {DAY|MONTH|QUARTER})", "{GREATEST|LEAST}({date}, {date})", "MAKEDATE(2024, {1|60|366})",
+		"{DATE_ADD|DATE_SUB}({date}, INTERVAL {1|13} {DAY|MONTH|QUARTER})",
+		// The intervals make NULL of a zero date, which MySQL's GREATEST does in some plans.
+		"{GREATEST|LEAST}({date} + INTERVAL 0 DAY, {date} + INTERVAL 0 DAY)", "MAKEDATE(2024, {1|60|366})",
 		"STR_TO_DATE(DATE_FORMAT({date}, '%d/%m/%Y'), '%d/%m/%Y')",
 	},
 	datetime: {
 		"({datetime} {+|-} INTERVAL ({int} % 100) {SECOND|MINUTE|HOUR|DAY|MONTH})", "({date} + INTERVAL {1|36} HOUR)", "CAST({date} AS DATETIME)",
 		"CAST({datetime} AS DATETIME{|(2)})", "{ADDTIME|SUBTIME}({datetime}, {time})", "TIMESTAMP({date}, {time})",
-		"{GREATEST|LEAST}({datetime}, {datetime})", "FROM_UNIXTIME(1700000000 + {int} % 1000)",
+		"{GREATEST|LEAST}({datetime} + INTERVAL 0 DAY, {datetime} + INTERVAL 0 DAY)", "FROM_UNIXTIME(1700000000 + {int} % 1000)",
 	},
 	clock: {"TIME({datetime})", "SEC_TO_TIME({int} % 100000)", "!TIMEDIFF({datetime}, {datetime})", "MAKETIME({int} % 24, 30, 0)"},
 	document: {

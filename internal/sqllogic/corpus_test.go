@@ -34,6 +34,7 @@ func eachFile(t *testing.T, test func(*testing.T, []Record)) {
 	}
 }
 
+// TestCorpus wants every record to pass, and lists by cause any that do not.
 func TestCorpus(t *testing.T) {
 	eachFile(t, func(t *testing.T, records []Record) {
 		if testing.Short() {
@@ -45,8 +46,12 @@ func TestCorpus(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Logf("%d of %d records pass", len(records)-len(failures), len(records))
+		causes := map[string][]Failure{}
 		for _, f := range failures {
-			t.Errorf("line %d: %s\n%v", f.Line, f.SQL, f.Err)
+			causes[f.Err.Error()] = append(causes[f.Err.Error()], f)
+		}
+		for cause, all := range causes {
+			t.Errorf("%d records: %s\nthe first at line %d: %s", len(all), cause, all[0].Line, all[0].SQL)
 		}
 	})
 }

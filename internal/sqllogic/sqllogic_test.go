@@ -3,7 +3,6 @@ package sqllogic
 import (
 	"database/sql"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -62,29 +61,19 @@ func TestCheck(t *testing.T) {
 
 // A failure on MySQL would be the runner's own fault.
 func TestMySQLPassesTheStartOfEveryFile(t *testing.T) {
-	if os.Getenv(casetest.MySQLVariable) == "" || os.Getenv(casetest.DataVariable) == "" {
-		t.Skipf("needs %s and %s", casetest.MySQLVariable, casetest.DataVariable)
+	if os.Getenv(casetest.MySQLVariable) == "" {
+		t.Skip(casetest.MySQLVariable + " is not set")
 	}
-	paths, err := Files()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			records, err := Load(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			records = records[:min(len(records), 500)]
-			mysql, err := casetest.OpenMySQL(t.Context())
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer mysql.Close()
-			failures, err := Run(t.Context(), mysql.Conn, records)
-			if err != nil || len(failures) > 0 {
-				t.Errorf("%d of %d records failed: %v %v", len(failures), len(records), err, failures[:min(len(failures), 3)])
-			}
-		})
-	}
+	eachFile(t, func(t *testing.T, records []Record) {
+		records = records[:min(len(records), shortLength)]
+		mysql, err := casetest.OpenMySQL(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer mysql.Close()
+		failures, err := Run(t.Context(), mysql.Conn, records)
+		if err != nil || len(failures) > 0 {
+			t.Errorf("%d of %d records failed: %v %v", len(failures), len(records), err, failures[:min(len(failures), 3)])
+		}
+	})
 }

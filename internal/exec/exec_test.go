@@ -3,6 +3,7 @@ package exec_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,4 +89,18 @@ func TestMemoryBudget(t *testing.T) {
 	conn.Expect("SELECT COUNT(p.name) FROM child c JOIN parent p ON p.id = c.parent", "1000")
 	conn.Expect("SELECT COUNT(*) FROM child c WHERE EXISTS (SELECT 1 FROM parent WHERE id = c.parent)", "1000")
 	conn.Expect("SELECT /*+ SET_VAR(monosql_memory_budget=1000000) */ COUNT(DISTINCT name, amount) FROM child", "1000")
+}
+
+func TestExplainAnalyzeMeasuresEachOperator(t *testing.T) {
+	db := openFamilies(t, 500)
+	got := db.Rows("EXPLAIN ANALYZE SELECT p.name FROM child c JOIN parent p ON p.id = c.id WHERE c.parent = 3")
+	want := []string{
+		"Join  (rows=5 requests=2 read_units=5.5 time=",
+		"  Batch the keys of the join  (rows=5 requests=1 read_units=0.5 time=",
+		"    Query child as c on index parent (parent = 3)  (rows=5 requests=1 read_units=0.5 time=",
+		"  BatchGetItem parent as p (id = c.id)  (rows=5 requests=1 read_units=5 time=",
+	}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		t.Errorf("got\n%s", strings.Join(got, "\n"))
+	}
 }
