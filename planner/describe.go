@@ -41,8 +41,6 @@ func exprsOf(scalars []*Scalar) []expr.Expr {
 	return mapped(scalars, func(s *Scalar) expr.Expr { return s.Expr })
 }
 
-func scalarList(scalars []*Scalar) string { return list(scalars, ", ", (*Scalar).String) }
-
 // brief keeps a line of EXPLAIN readable when its SQL holds a long list.
 func brief(text string) string {
 	const longest = 120

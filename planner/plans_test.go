@@ -102,5 +102,5 @@ func TestOptionalFilterUsesItsKeyWhenGivenAValue(t *testing.T) {
 	if rows := db.Rows(query, 7, 7); len(rows) != 1 || rows[0] != "user 7" {
 		t.Errorf("got %q", rows)
 	}
-	db.Fails(sqlerr.FullScan.Number, query, nil, nil)
+	_ = db.Fails(sqlerr.FullScan.Number, query, nil, nil)
 }

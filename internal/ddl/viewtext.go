@@ -79,8 +79,8 @@ func (p *plan) columnsOf(stmt *syntax.Statement, query *sqlparser.Select) []plan
 	part := *stmt
 	part.AST = query
 	planned, err := planner.Build(&part, planner.Options{
-Catalog: relations{p}, Database: p.db.Name, Expr: expr.Options{Mode: p.Mode}, TypeOf: ColumnTyper(p.db.Collation, p.Mode),
-})
+		Catalog: relations{p}, Database: p.db.Name, Expr: expr.Options{Mode: p.Mode}, TypeOf: ColumnTyper(p.db.Collation, p.Mode),
+	})
 	if err != nil {
 		return nil
 	}

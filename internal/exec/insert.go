@@ -211,7 +211,8 @@ func (in *inserter) expect(writer *txn.Writer) error {
 
 func (in *inserter) write(writer *txn.Writer, i int) (affected int64, err error) {
 	p := &in.rows[i]
-	row := append(in.slab.Row(len(p.row))[:0], p.row...)
+	row := in.slab.Row(len(p.row))
+	copy(row, p.row)
 	if p.generates {
 		// A row that fails a CHECK uses up no id.
 		if len(in.Table.Checks) > 0 {

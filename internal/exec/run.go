@@ -181,10 +181,6 @@ func (r *run) step() error {
 // Frame implements planner.Host.
 func (r *run) Frame(frame int) value.Row { return r.frames[frame] }
 
-func (r *run) evalAll(exprs []expr.Expr, row value.Row) (value.Row, error) {
-	return r.evalInto(make(value.Row, len(exprs)), exprs, row)
-}
-
 func (r *run) evalInto(values value.Row, exprs []expr.Expr, row value.Row) (value.Row, error) {
 	for i, e := range exprs {
 		var err error
