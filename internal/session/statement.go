@@ -99,10 +99,8 @@ func (st *statement) run(parsed *syntax.Statement) error {
 	if len(st.args) != parsed.NumArgs {
 		return sqlerr.WrongArguments.New("The statement has %d placeholders and was given %d arguments", parsed.NumArgs, len(st.args))
 	}
-	for _, hint := range parsed.Hints {
-		if err := st.settings.hint(hint.Name, hint.Value); err != nil {
-			return err
-		}
+	if err := st.applyHints(parsed.Hints); err != nil {
+		return err
 	}
 	st.applyCaps()
 	return st.dispatch(parsed)
