@@ -141,7 +141,7 @@ func (w *Writer) restrictUpdate(s *slot, row value.Row) error {
 func (w *Writer) cascadeUpdate(s *slot, old, row value.Row) error {
 	for fk, count := range w.changedKeys(s.table, old, row) {
 		if action := w.updateAction(fk); follows(fk, action) {
-			if err := w.updateChildren(s, fk, count, row); err != nil {
+			if err := w.updateChildren(s, fk, count, old, row); err != nil {
 				return err
 			}
 		}
@@ -152,25 +152,33 @@ func (w *Writer) cascadeUpdate(s *slot, old, row value.Row) error {
 	return nil
 }
 
-func (w *Writer) updateChildren(parent *slot, fk *schema.ForeignKey, count *slot, row value.Row) error {
+func (w *Writer) updateChildren(parent *slot, fk *schema.ForeignKey, count *slot, old, row value.Row) error {
 	leave, err := w.enter(parent, true)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	values := make(value.Row, len(fk.Columns))
-	if fk.OnUpdate == schema.Cascade {
-		for i, part := range fk.ParentKey.Parts {
-			values[i] = row[part.Column]
-		}
-	}
 	children, err := w.childrenToFollow(fk, fk.OnUpdate, count)
 	for i := 0; i < len(children) && err == nil; i++ {
 		if w.isChild(children[i], count) {
-			err = w.redirect(fk, children[i], values)
+			err = w.redirect(fk, children[i], following(fk, children[i].current.row, old, row))
 		}
 	}
 	return err
+}
+
+// following returns a child's values in a foreign key once its parent has
+// changed. Where the parent has not, the child keeps its own spelling.
+func following(fk *schema.ForeignKey, child, old, row value.Row) value.Row {
+	values := make(value.Row, len(fk.Columns))
+	if fk.OnUpdate == schema.Cascade {
+		for i, part := range fk.ParentKey.Parts {
+			if values[i] = row[part.Column]; sameValue(old[part.Column], values[i]) {
+				values[i] = child[fk.Columns[i]]
+			}
+		}
+	}
+	return values
 }
 
 // redirect gives a child new values in the columns of a foreign key.
