@@ -1,6 +1,7 @@
 package monosql_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
