@@ -1,9 +1,13 @@
 package monosql_test
 
 import (
+	"context"
+	"database/sql"
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +15,7 @@ import (
 
 	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/internal/casetest"
+	"github.com/monosql/monosql/internal/iam"
 	"github.com/monosql/monosql/internal/local"
 	"github.com/monosql/monosql/internal/local/flaky"
 	"github.com/monosql/monosql/internal/testdb"
@@ -22,9 +27,38 @@ var faultSeed = flag.Uint64("faultseed", 1, "the seed of the faults in TestCases
 func TestCases(t *testing.T) {
 	eachCase(t, func(t *testing.T, file *casetest.File) {
 		for name, ask := range map[string]casetest.Asker{"text": casetest.Ask, "bound": casetest.AskBound} {
-			t.Run(name, func(t *testing.T) { runCase(t, openForCase(t, testdb.New(t), file), file, ask) })
+			t.Run(name, func(t *testing.T) {
+				db := openForCase(t, testdb.New(t), file)
+				runCase(t, db, file, inLeastRole(t, db, ask))
+			})
 		}
 	})
+}
+
+var (
+	definesPattern = regexp.MustCompile(`(?i)^[\W\d]*(create|alter|drop|rename|truncate)\b`)
+	readsPattern   = regexp.MustCompile(`(?i)^\W*(select|show|explain|describe)\b`)
+)
+
+// inLeastRole holds each statement's requests to the IAM policy of the least role that may run it.
+func inLeastRole(t *testing.T, db *testdb.DB, ask casetest.Asker) casetest.Asker {
+	scope := iam.Scope{Database: db.Server.Database}
+	migrate, app, readOnly := testdb.NewPolicy(t, iam.Migrate, scope), testdb.NewPolicy(t, iam.App, scope), testdb.NewPolicy(t, iam.ReadOnly, scope)
+	return func(ctx context.Context, conn *sql.Conn, statement string) casetest.Answer {
+		policy := app
+		if definesPattern.MatchString(statement) {
+			policy = migrate
+		} else if readsPattern.MatchString(statement) && !strings.Contains(strings.ToLower(statement), "_lock") {
+			policy = readOnly
+		}
+		db.Intercept(func(r testdb.Request) *http.Response {
+			if r.OnCatalog() && !strings.Contains(r.Body, `"`+scope.Database+".") {
+				return nil // The statement names another database.
+			}
+			return policy.Enforce(r)
+		})
+		return ask(ctx, conn, statement)
+	}
 }
 
 // TestCasesUnderFaults wants the same answers from a DynamoDB that does all that

@@ -10,6 +10,7 @@ import (
 
 	"github.com/monosql/monosql/internal/infoschema"
 	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/planner"
 )
 
@@ -21,6 +22,10 @@ var _ infoschema.Source = source{}
 func (s source) Databases(ctx context.Context) ([]string, error) {
 	pool := s.session.pool
 	names, err := pool.catalog.Databases(ctx)
+	if pool.config.Database != "" && sqlerr.TableDenied.Matches(err) {
+		// IAM cannot allow the listing of one database alone. MySQL too shows only what an account may use.
+		err = nil
+	}
 	if own := pool.config.Database; err == nil && own != "" && !slices.Contains(names, own) {
 		names = slices.Sorted(slices.Values(append(names, own)))
 	}

@@ -1,0 +1,115 @@
+package iam_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/iam"
+	"github.com/monosql/monosql/internal/testdb"
+)
+
+var scope = iam.Scope{Region: "us-east-1", Database: "test"}
+
+func open(t *testing.T, server *testdb.Server, role iam.Role) (*testdb.DB, *testdb.Policy) {
+	db, policy := server.Open(testdb.Scans), testdb.NewPolicy(t, role, scope)
+	db.Intercept(policy.Enforce)
+	return db, policy
+}
+
+func define(db *testdb.DB) {
+	db.Run("CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(50) UNIQUE, n INT)")
+	db.Run("CREATE TABLE posts (id INT PRIMARY KEY, author INT, FOREIGN KEY (author) REFERENCES users (id) ON DELETE CASCADE)")
+	db.Run("CREATE TABLE notes (id INT PRIMARY KEY)")
+	db.Run("CREATE INDEX by_n ON users (n)")
+	db.Run("CREATE TABLE gone (id INT PRIMARY KEY)")
+	db.Run("DROP TABLE gone")
+}
+
+func write(db *testdb.DB) {
+	db.Run("INSERT INTO users (email, n) VALUES ('a', 1), ('b', 2), ('c', 3)")
+	db.Run("INSERT INTO posts VALUES (1, 1), (2, 3)")
+	db.Run("UPDATE users SET n = n + 1 WHERE id = 1")
+	db.Run("DELETE FROM users WHERE id = 3")
+	db.Run("INSERT /*+ SET_VAR(monosql_upsert_semantic=on) SET_VAR(monosql_atomic_statements=off) */ INTO notes VALUES (1), (2)")
+	db.Expect("SELECT GET_LOCK('a', 0), RELEASE_LOCK('a')", "1 1")
+}
+
+func read(t *testing.T, db *testdb.DB) {
+	db.Expect("SELECT n FROM users WHERE email = 'a'", "2")
+	db.Expect("SELECT COUNT(*) FROM users WHERE n = 2", "2")
+	db.Expect("SELECT COUNT(*) FROM notes", "2")
+	db.Expect("SHOW DATABASES LIKE 'test'", "test")
+	conn := db.Connection()
+	conn.Run("BEGIN")
+	conn.Expect("SELECT email FROM users WHERE id IN (1, 2) ORDER BY id", "a", "b")
+	conn.Run("COMMIT")
+	if _, err := monosql.Check(t.Context(), db.DB, monosql.CheckOptions{}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEachPolicyIsEnoughAndAllUsed(t *testing.T) {
+	for _, role := range []iam.Role{iam.ReadOnly, iam.App, iam.Migrate} {
+		t.Run(string(role), func(t *testing.T) {
+			server := testdb.Embedded(t)
+			owner := server.Open()
+			db, policy := open(t, server, role)
+			define(map[bool]*testdb.DB{true: db, false: owner}[role == iam.Migrate])
+			write(map[bool]*testdb.DB{true: db, false: owner}[role != iam.ReadOnly])
+			read(t, db)
+			if unused := policy.Unused(); len(unused) > 0 {
+				t.Errorf("never needed:\n%s", strings.Join(unused, "\n"))
+			}
+		})
+	}
+}
+
+func TestRolesAreFencedIn(t *testing.T) {
+	const denied = 1142
+	server := testdb.Embedded(t)
+	owner := server.Open()
+	define(owner)
+	neighbours := []string{"test2", "`test.x`"}
+	for _, name := range neighbours {
+		owner.Run("CREATE DATABASE " + name)
+		owner.Run("CREATE TABLE " + name + ".t (id INT PRIMARY KEY)")
+	}
+	for _, role := range []iam.Role{iam.ReadOnly, iam.App, iam.Migrate} {
+		db, _ := open(t, server, role)
+		for _, name := range neighbours {
+			db.Fails(denied, "SELECT * FROM "+name+".t")
+		}
+		if role != iam.Migrate {
+			db.Fails(denied, "ALTER TABLE notes ADD x INT")
+			db.Fails(denied, "DROP TABLE notes")
+			db.Fails(denied, "DROP DATABASE test")
+		}
+		if role == iam.ReadOnly {
+			db.Fails(denied, "INSERT INTO notes VALUES (1)")
+		}
+	}
+}
+
+func TestScopes(t *testing.T) {
+	for _, c := range []struct {
+		role  iam.Role
+		scope iam.Scope
+		want  string
+	}{
+		{iam.App, iam.Scope{Database: "a*"}, `"arn:aws:dynamodb:*:*:table/a--2A.*"`},
+		{iam.App, iam.Scope{Region: "cn-north-1", Account: "123456789012", Database: "a"}, `"arn:aws-cn:dynamodb:cn-north-1:123456789012:table/a.*"`},
+		{iam.App, iam.Scope{}, "must name a database"},
+		{iam.App, iam.Scope{Database: "a", Account: "12"}, "12 digits"},
+		{iam.App, iam.Scope{Database: "a", Region: "us-*"}, "not a region"},
+		{"admin", scope, "the role must be"},
+	} {
+		got, err := iam.Policy(c.role, c.scope)
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if !strings.Contains(string(got), c.want) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
