@@ -2,7 +2,6 @@ package exec_test
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -48,22 +47,6 @@ func TestTenTimesTheRowsIsTenTimesTheWork(t *testing.T) {
 		if ratio := work(large) / work(small); ratio > 12 {
 			t.Errorf("%s: ten times the rows took %.1f times the allocations", c.name, ratio)
 		}
-	}
-}
-
-func BenchmarkScale(b *testing.B) {
-	for _, children := range []int{2000, 20000} {
-		b.Run(fmt.Sprint(children), func(b *testing.B) {
-			db := openFamilies(b, children)
-			for _, c := range linear {
-				b.Run(c.name, func(b *testing.B) {
-					runtime.GC()
-					for b.Loop() {
-						db.Rows(c.query)
-					}
-				})
-			}
-		})
 	}
 }
 
