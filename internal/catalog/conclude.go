@@ -113,10 +113,15 @@ func (j *job) sweep(ctx context.Context, all []debris) error {
 // dropDatabase deletes the catalog last, so that whoever finds it can finish the job.
 func (j *job) dropDatabase(ctx context.Context) error {
 	e := j.editor
+	own := e.link().database.OwnTables()
 	if e.version != "" && !e.Dropping {
-		next := e.fork()
-		for id := range e.tables {
+		next, doomed := e.fork(), slices.Clone(own)
+		for id, t := range e.tables {
 			next.drop(id)
+			doomed = append(doomed, t.table.Physical)
+		}
+		if err := j.refuseProtected(ctx, doomed); err != nil {
+			return err
 		}
 		next.Dropping, next.history = true, nil
 		clear(next.views)
@@ -132,7 +137,7 @@ func (j *job) dropDatabase(ctx context.Context) error {
 		return err
 	}
 	defer e.board.announce()
-	for _, table := range []string{schema.BookkeepingTable(e.name), schema.CatalogTable(e.name)} {
+	for _, table := range own {
 		// These have no tag to prove that they are still the ones that were dropped.
 		if err := e.confirmHold(ctx); err != nil {
 			return err

@@ -53,7 +53,7 @@ func (j *job) run(ctx context.Context) error {
 }
 
 func (j *job) carryOut(ctx context.Context, change *ddl.Change) error {
-	for _, step := range []func(context.Context, *ddl.Change) error{j.migrate, j.create, j.truncate, j.switchOver} {
+	for _, step := range []func(context.Context, *ddl.Change) error{j.safeguard, j.migrate, j.create, j.truncate, j.reconfigure, j.switchOver} {
 		if err := step(ctx, change); err != nil {
 			j.undo(ctx)
 			return err
@@ -212,6 +212,9 @@ func (j *job) switchOver(ctx context.Context, change *ddl.Change) error {
 	}
 	if change.Collation != collations.Unknown {
 		next.Collation = value.Collations.LookupName(change.Collation)
+	}
+	if change.Defaults != nil {
+		next.Defaults = *change.Defaults
 	}
 	if change.Publicize || slices.ContainsFunc(change.Put, func(t *schema.Table) bool { return !t.Settled() }) {
 		next.Journal = &journal{Statement: j.digest, Switched: true}

@@ -28,7 +28,7 @@ func bookkeepingSpec(database string) store.TableSpec {
 
 func tableSpec(t *schema.Table, maker string) store.TableSpec {
 	layout := codec.NewLayout(t)
-	spec := store.TableSpec{Name: t.Physical, Key: keySpec(layout, t.Primary), Maker: maker}
+	spec := store.TableSpec{Name: t.Physical, Key: keySpec(layout, t.Primary), Maker: maker, Settings: t.Settings}
 	for _, index := range t.Indexes {
 		if index.Physical != "" {
 			spec.Indexes = append(spec.Indexes, indexSpec(layout, index))
@@ -74,6 +74,8 @@ type debris struct {
 	Table   string   `json:"table"`
 	Maker   string   `json:"maker,omitempty"`
 	Indexes []string `json:"indexes,omitempty"`
+	// Unused marks a table whose creation was undone, and whose deletion protection protects nothing.
+	Unused bool `json:"unused,omitempty"`
 	// Constraints are the unique and foreign keys whose guards and counts go.
 	Constraints []schema.ID `json:"constraints,omitempty"`
 	Counter     schema.ID   `json:"counter,omitempty"`
@@ -116,6 +118,11 @@ const counterKind = 'a'
 // demolish deletes all of some debris but its guards and counts, which take a scan.
 func (e *editor) demolish(ctx context.Context, d debris) error {
 	s := e.catalog.store
+	if d.Maker != "" && d.Unused {
+		if err := s.Unprotect(ctx, d.Table, d.Maker); err != nil {
+			return err
+		}
+	}
 	if d.Maker != "" {
 		if err := s.DeleteTable(ctx, d.Table, d.Maker); err != nil {
 			return err

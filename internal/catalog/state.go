@@ -11,6 +11,7 @@ import (
 
 	"github.com/monosql/monosql/internal/ddl"
 	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/value"
 )
 
@@ -21,6 +22,8 @@ type root struct {
 	Collation   string    `json:"collation"`
 	LeaseMillis int64     `json:"leaseMillis"`
 	NextID      schema.ID `json:"nextID"`
+	// Defaults are the settings of new tables.
+	Defaults settings.Settings `json:"defaults,omitzero"`
 	// Entries has the keys of the definitions in force.
 	Entries []string `json:"entries"`
 	// Journal is set from a statement's first change to its last.
@@ -121,7 +124,7 @@ func (s *state) put(t *schema.Table) {
 
 func (s *state) drop(id schema.ID) {
 	old := s.tables[id]
-	remains := debris{Table: old.table.Physical}
+	remains := debris{Table: old.table.Physical, Unused: true}
 	if !old.table.Pending {
 		remains, s.history = abandoned(old.table, &schema.Table{}), append(s.history, old)
 	}
@@ -172,6 +175,7 @@ func (s *state) link() *linked {
 		views = append(views, e.view)
 	}
 	l.database = schema.NewDatabase(s.name, value.Collations.LookupByName(s.Collation), tables, views)
+	l.database.Defaults = s.Defaults
 	for _, t := range tables {
 		if t.Revision == 0 {
 			s.revise(t)

@@ -31,7 +31,7 @@ func (p *plan) createTable(ast *sqlparser.CreateTable) error {
 	if ast.OptLike != nil {
 		d, err = p.like(name, ast.OptLike.LikeTable)
 	} else {
-		d = p.newDraft(&schema.Table{Database: p.db.Name, Name: name, Collation: p.db.Collation})
+		d = p.newDraft(&schema.Table{Database: p.db.Name, Name: name, Collation: p.db.Collation, Settings: p.db.Defaults})
 		err = d.declare(spec)
 	}
 	if err != nil {
@@ -152,7 +152,7 @@ func (p *plan) like(name string, model sqlparser.TableName) (*draft, error) {
 	d := p.draftOf(Concluded(source))
 	t := d.table
 	t.Database, t.Name, t.ForeignKeys, t.FirstAutoID = p.db.Name, name, nil, 0
-	t.ID = 0
+	t.ID, t.Settings = 0, p.db.Defaults.With(t.Settings)
 	var names []string
 	for _, check := range t.Checks {
 		check.Name = nextName(name+checkInfix, names)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/monosql/monosql/internal/expr"
 	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/planner"
@@ -61,6 +62,10 @@ type Change struct {
 	Truncate *schema.Table
 	// Collation, if set, is the database's new default.
 	Collation collations.ID
+	// Defaults, if set, are the database's new default settings.
+	Defaults *settings.Settings
+	// Reconfigure is applied to DynamoDB's tables before the rest takes effect.
+	Reconfigure []Reconfiguration
 	// Publicize is set if a process that has not heard of the change would
 	// misread what is written after it, so that the statement must outwait them all.
 	Publicize bool
@@ -72,7 +77,7 @@ type Change struct {
 // Empty reports whether the statement leaves everything as it is.
 func (c *Change) Empty() bool {
 	return c.Migration == nil && c.Create == nil && c.Truncate == nil && c.Collation == collations.Unknown &&
-		len(c.Put)+len(c.Drop)+len(c.PutViews)+len(c.DropViews) == 0
+		len(c.Put)+len(c.Drop)+len(c.PutViews)+len(c.DropViews)+len(c.Reconfigure) == 0
 }
 
 // plan is a Change in the making.
@@ -93,9 +98,9 @@ func Plan(stmt *syntax.Statement, source Source, context Context) (*Change, erro
 	var err error
 	switch ast := stmt.AST.(type) {
 	case *sqlparser.CreateDatabase:
-		err = p.databaseOptions(ast.CreateOptions)
+		err = cmp.Or(p.databaseOptions(ast.CreateOptions), p.setDefaults(stmt.DatabaseOption))
 	case *sqlparser.AlterDatabase:
-		err = p.alterDatabase(ast)
+		err = cmp.Or(p.alterDatabase(ast), p.setDefaults(stmt.DatabaseOption))
 	case *sqlparser.CreateTable:
 		err = p.createTable(ast)
 	case *sqlparser.AlterTable:

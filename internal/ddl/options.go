@@ -41,6 +41,8 @@ func (d *draft) setOptions(options sqlparser.TableOptions) (err error) {
 			}
 		case "ENGINE":
 			err = d.checkEngine(setting)
+		case "SECONDARY_ENGINE_ATTRIBUTE":
+			err = d.configure(setting)
 		default:
 			err = d.tune(name, strings.ToUpper(setting))
 		}

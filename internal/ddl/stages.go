@@ -54,7 +54,7 @@ func (a *alteration) replace() error {
 		"create a new table, copy the rows, and rename it"))
 	a.warn(sqlerr.Internal.New("The new primary key of '%s' needs a new DynamoDB table, in place of %s", a.before.Name, a.before.Physical))
 	a.identifyAnew()
-	a.Create, a.Drop, a.Publicize = a.table, []*schema.Table{a.before}, true
+	a.Create, a.Drop, a.Reconfigure, a.Publicize = a.table, []*schema.Table{a.before}, nil, true
 	return a.migrate(a.before.Clone())
 }
 

@@ -28,8 +28,8 @@ var (
 	reads    = []string{"GetItem", "BatchGetItem", "Query", "Scan"}
 	writes   = []string{"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem"}
 	checks   = []string{"ConditionCheckItem"}
-	inspects = []string{"DescribeTable", "ListTagsOfResource"}
-	manages  = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource"}
+	inspects = []string{"DescribeTable", "ListTagsOfResource", "DescribeContinuousBackups"}
+	manages  = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource", "UntagResource", "UpdateContinuousBackups"}
 )
 
 // Scope is what a policy covers. An empty Region or Account means any.

@@ -23,6 +23,8 @@ func define(db *testdb.DB) {
 	db.Run("CREATE TABLE notes (id INT PRIMARY KEY)")
 	db.Run("CREATE INDEX by_n ON users (n)")
 	db.Run("CREATE TABLE gone (id INT PRIMARY KEY)")
+	db.Run("ALTER TABLE gone MODIFY id VARCHAR(9)")
+	db.Run(`ALTER TABLE gone SECONDARY_ENGINE_ATTRIBUTE='{"recoveryDays": 1, "tags": {"a": null}}'`)
 	db.Run("DROP TABLE gone")
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"vitess.io/vitess/go/mysql/collations"
+
+	"github.com/monosql/monosql/internal/settings"
 )
 
 // Database is the tables and views of a database at one moment.
@@ -13,6 +15,8 @@ type Database struct {
 	Name string
 	// Collation is the default for new tables.
 	Collation collations.ID
+	// Defaults are the settings of new tables, and of the database's own.
+	Defaults settings.Settings
 
 	tables map[string]*Table
 	views  map[string]*View
@@ -47,6 +51,11 @@ func (d *Database) link(child *Table, fk *ForeignKey) {
 		fk.Parent, fk.ParentKey = parent, key
 		parent.ReferencedBy = append(parent.ReferencedBy, fk)
 	}
+}
+
+// OwnTables names the DynamoDB tables that hold no rows: the bookkeeping, and then the catalog.
+func (d *Database) OwnTables() []string {
+	return []string{BookkeepingTable(d.Name), CatalogTable(d.Name)}
 }
 
 // Table returns the table with the name, or nil. Case matters.

@@ -10,6 +10,7 @@ import (
 	"vitess.io/vitess/go/sqlescape"
 	"vitess.io/vitess/go/sqltypes"
 
+	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/value"
 )
 
@@ -97,7 +98,13 @@ func (t *Table) showOptions() string {
 	text := "ENGINE=InnoDB" + when(t.FirstAutoID > 1 && t.AutoColumn() >= 0, fmt.Sprintf(" AUTO_INCREMENT=%d", t.FirstAutoID)) +
 		" DEFAULT CHARSET=" + value.Collations.LookupCharsetName(t.Collation) +
 		when(needsCollate(t.Collation), " COLLATE="+value.Collations.LookupName(t.Collation))
-	return strings.Join(append([]string{text}, t.Options...), " ") + when(t.Comment != "", " COMMENT="+Quote(t.Comment))
+	return strings.Join(append([]string{text}, t.Options...), " ") + when(t.Comment != "", " COMMENT="+Quote(t.Comment)) +
+		showOption(" /*!80021 SECONDARY_ENGINE_ATTRIBUTE=%s */", settings.TableOption{Settings: t.Settings})
+}
+
+func showOption[T settings.Option](format string, option T) string {
+	text := settings.Format(option)
+	return when(text != "", fmt.Sprintf(format, Quote(text)))
 }
 
 // CreateStatement returns what SHOW CREATE VIEW prints.
@@ -110,7 +117,9 @@ func (v *View) CreateStatement() string {
 func (d *Database) CreateStatement() string {
 	return fmt.Sprintf("CREATE DATABASE %s /*!40100 DEFAULT CHARACTER SET %s%s */ /*!80016 DEFAULT ENCRYPTION='N' */",
 		sqlescape.EscapeID(d.Name), value.Collations.LookupCharsetName(d.Collation),
-		when(needsCollate(d.Collation), " COLLATE "+value.Collations.LookupName(d.Collation)))
+		when(needsCollate(d.Collation), " COLLATE "+value.Collations.LookupName(d.Collation))) +
+		// MySQL's databases have no such option.
+		showOption(" /* SECONDARY_ENGINE_ATTRIBUTE=%s */", d.Defaults)
 }
 
 // CurrentTimestamp spells the present time to the precision of a type.

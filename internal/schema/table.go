@@ -10,6 +10,7 @@ import (
 	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/sqltypes"
 
+	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/value"
 )
 
@@ -95,6 +96,8 @@ type Table struct {
 	// Options are InnoDB's tuning options, such as ROW_FORMAT=DYNAMIC. They
 	// mean nothing to DynamoDB and are kept for SHOW CREATE TABLE.
 	Options []string `json:"options,omitempty"`
+	// Settings are those that DDL has given the DynamoDB table.
+	Settings settings.Settings `json:"settings,omitzero"`
 }
 
 // Column is a column's definition.

@@ -9,8 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/smithy-go"
 
-	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/sqlerr"
 )
 
@@ -20,31 +21,15 @@ const makerTag = "monosql:id"
 // ErrForeignTable is the cause of an error for a table that another made.
 var ErrForeignTable = errors.New("the DynamoDB table belongs to something else")
 
-// KeyAttribute is one attribute of a table's or an index's key.
-type KeyAttribute struct {
-	Name string
-	Kind attr.Kind
-}
-
-// IndexSpec describes a global secondary index.
-type IndexSpec struct {
-	Name string
-	// Key is the partition key, and then the sort key if there is one.
-	Key      []KeyAttribute
-	KeysOnly bool
-}
-
-// TableSpec describes a table, which is billed on demand.
-type TableSpec struct {
-	Name    string
-	Key     []KeyAttribute
-	Indexes []IndexSpec
-	// Maker is kept in a tag. If it is empty, any table of this name and key will do.
-	Maker string
-}
-
 // CreateTable makes a table and waits until it is active. It may be repeated.
 func (s *Store) CreateTable(ctx context.Context, spec TableSpec) error {
+	if err := s.create(ctx, spec); err != nil {
+		return err
+	}
+	return s.setRecovery(ctx, spec.Name, spec.Settings.RecoveryDays)
+}
+
+func (s *Store) create(ctx context.Context, spec TableSpec) error {
 	input := spec.input()
 	return poll(ctx, func() (bool, error) {
 		err := s.change(ctx, "CreateTable", spec.Name, func(ctx context.Context, c *dynamodb.Client) error {
@@ -87,6 +72,18 @@ func (s *Store) recognize(ctx context.Context, spec TableSpec) (bool, error) {
 	return isActive(t), nil
 }
 
+// Unprotect lifts the deletion protection of a table, if it exists and has maker's tag.
+func (s *Store) Unprotect(ctx context.Context, name, maker string) error {
+	t, err := s.describe(ctx, name)
+	if err != nil || t == nil || !aws.ToBool(t.DeletionProtectionEnabled) {
+		return err
+	}
+	if ours, err := s.madeBy(ctx, t, maker); err != nil || !ours {
+		return err
+	}
+	return s.revise(ctx, name, settings.Settings{DeletionProtection: new(false)}, reviseProtection)
+}
+
 // DeleteTable deletes a table, if it exists, and waits until it is gone. If
 // maker is not empty, a table that lacks that tag is left alone.
 func (s *Store) DeleteTable(ctx context.Context, name, maker string) error {
@@ -114,13 +111,18 @@ func (s *Store) DeleteTable(ctx context.Context, name, maker string) error {
 	})
 }
 
-// CreateIndex adds an index to a table and waits until it is active. It may be repeated.
+// CreateIndex adds an index with its table's throughput, and waits until it is active. It may be repeated.
 func (s *Store) CreateIndex(ctx context.Context, table string, spec IndexSpec) error {
-	index := spec.description()
+	t, err := s.existing(ctx, table)
+	if err != nil {
+		return err
+	}
+	index := spec.description(tableThroughput(t))
 	return s.changeIndex(ctx, spec.Name, true, &dynamodb.UpdateTableInput{
 		TableName: &table, AttributeDefinitions: define(nil, spec.Key),
 		GlobalSecondaryIndexUpdates: []types.GlobalSecondaryIndexUpdate{{Create: &types.CreateGlobalSecondaryIndexAction{
 			IndexName: index.IndexName, KeySchema: index.KeySchema, Projection: index.Projection,
+			ProvisionedThroughput: index.ProvisionedThroughput, OnDemandThroughput: index.OnDemandThroughput,
 		}}},
 	})
 }
@@ -140,12 +142,9 @@ func (s *Store) changeIndex(ctx context.Context, name string, wanted bool, updat
 	var failure error
 	sent := false
 	return poll(ctx, func() (bool, error) {
-		t, err := s.describe(ctx, table)
+		t, err := s.existing(ctx, table)
 		if err != nil {
 			return false, err
-		}
-		if t == nil {
-			return false, sqlerr.NoSuchTable.Wrap(ErrNoTable, "DynamoDB has no table named %s", table)
 		}
 		status := indexStatus(t, name)
 		switch {
@@ -156,14 +155,18 @@ func (s *Store) changeIndex(ctx context.Context, name string, wanted bool, updat
 		case failure != nil:
 			return false, failure
 		}
-		err = s.change(ctx, "UpdateTable", table, func(ctx context.Context, c *dynamodb.Client) error {
-			_, err := c.UpdateTable(ctx, update)
-			return err
-		})
+		err = s.updateTable(ctx, update)
 		if sent = err == nil; !isInUse(err) {
 			failure = err
 		}
 		return false, nil
+	})
+}
+
+func (s *Store) updateTable(ctx context.Context, update *dynamodb.UpdateTableInput) error {
+	return s.change(ctx, "UpdateTable", *update.TableName, func(ctx context.Context, c *dynamodb.Client) error {
+		_, err := c.UpdateTable(ctx, update)
+		return err
 	})
 }
 
@@ -212,6 +215,15 @@ func (s *Store) describe(ctx context.Context, name string) (*types.TableDescript
 	return t, err
 }
 
+// existing is describe for a table that must exist.
+func (s *Store) existing(ctx context.Context, name string) (*types.TableDescription, error) {
+	t, err := s.describe(ctx, name)
+	if err == nil && t == nil {
+		err = sqlerr.NoSuchTable.Wrap(ErrNoTable, "DynamoDB has no table named %s", name)
+	}
+	return t, err
+}
+
 func (s *Store) await(ctx context.Context, name string, ready func(*types.TableDescription) bool) error {
 	return poll(ctx, func() (bool, error) {
 		t, err := s.describe(ctx, name)
@@ -220,24 +232,31 @@ func (s *Store) await(ctx context.Context, name string, ready func(*types.TableD
 }
 
 func (s *Store) madeBy(ctx context.Context, t *types.TableDescription, maker string) (bool, error) {
-	found := maker == ""
-	for input := (&dynamodb.ListTagsOfResourceInput{ResourceArn: t.TableArn}); !found; {
+	if maker == "" {
+		return true, nil
+	}
+	tags, err := s.tags(ctx, t)
+	return aws.ToString(tags[makerTag]) == maker, err
+}
+
+func (s *Store) tags(ctx context.Context, t *types.TableDescription) (map[string]*string, error) {
+	tags := map[string]*string{}
+	for input := (&dynamodb.ListTagsOfResourceInput{ResourceArn: t.TableArn}); ; {
 		var page *dynamodb.ListTagsOfResourceOutput
 		err := s.Control(ctx, "ListTagsOfResource", aws.ToString(t.TableName), func(ctx context.Context, c *dynamodb.Client) (err error) {
 			page, err = c.ListTagsOfResource(ctx, input)
 			return err
 		})
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		found = slices.ContainsFunc(page.Tags, func(tag types.Tag) bool {
-			return aws.ToString(tag.Key) == makerTag && aws.ToString(tag.Value) == maker
-		})
+		for _, tag := range page.Tags {
+			tags[aws.ToString(tag.Key)] = new(aws.ToString(tag.Value))
+		}
 		if input.NextToken = page.NextToken; page.NextToken == nil {
-			break
+			return tags, nil
 		}
 	}
-	return found, nil
 }
 
 // poll repeats step until it is done or fails. It starts far faster than the
@@ -268,6 +287,12 @@ func isInUse(err error) bool {
 	return ok
 }
 
+// isUnimplemented reports whether a server that stands in for DynamoDB lacks a call.
+func isUnimplemented(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return ok && api.ErrorCode() == "UnknownOperationException"
+}
+
 func isActive(t *types.TableDescription) bool {
 	return t.TableStatus != types.TableStatusCreating && t.TableStatus != types.TableStatusDeleting &&
 		!slices.ContainsFunc(t.GlobalSecondaryIndexes, func(index types.GlobalSecondaryIndexDescription) bool {
@@ -282,46 +307,4 @@ func indexStatus(t *types.TableDescription, name string) types.IndexStatus {
 		}
 	}
 	return ""
-}
-
-func (spec TableSpec) input() *dynamodb.CreateTableInput {
-	input := &dynamodb.CreateTableInput{
-		TableName: &spec.Name, BillingMode: types.BillingModePayPerRequest,
-		KeySchema: keySchema(spec.Key), AttributeDefinitions: define(nil, spec.Key),
-	}
-	for _, index := range spec.Indexes {
-		input.GlobalSecondaryIndexes = append(input.GlobalSecondaryIndexes, index.description())
-		input.AttributeDefinitions = define(input.AttributeDefinitions, index.Key)
-	}
-	if spec.Maker != "" {
-		input.Tags = []types.Tag{{Key: new(makerTag), Value: &spec.Maker}}
-	}
-	return input
-}
-
-func (spec IndexSpec) description() types.GlobalSecondaryIndex {
-	projection := &types.Projection{ProjectionType: types.ProjectionTypeAll}
-	if spec.KeysOnly {
-		projection.ProjectionType = types.ProjectionTypeKeysOnly
-	}
-	return types.GlobalSecondaryIndex{IndexName: &spec.Name, KeySchema: keySchema(spec.Key), Projection: projection}
-}
-
-func keySchema(key []KeyAttribute) []types.KeySchemaElement {
-	roles := []types.KeyType{types.KeyTypeHash, types.KeyTypeRange}
-	elements := make([]types.KeySchemaElement, len(key))
-	for i, a := range key {
-		elements[i] = types.KeySchemaElement{AttributeName: &a.Name, KeyType: roles[i]}
-	}
-	return elements
-}
-
-// define adds those of a key's attributes that are not defined yet.
-func define(defined []types.AttributeDefinition, key []KeyAttribute) []types.AttributeDefinition {
-	for _, a := range key {
-		if !slices.ContainsFunc(defined, func(d types.AttributeDefinition) bool { return *d.AttributeName == a.Name }) {
-			defined = append(defined, types.AttributeDefinition{AttributeName: &a.Name, AttributeType: types.ScalarAttributeType(a.Kind.String())})
-		}
-	}
-	return defined
 }

@@ -37,6 +37,8 @@ type Statement struct {
 	Do bool
 	// Diagnostic marks a statement that shows the warnings of the one before, and keeps them.
 	Diagnostic bool
+	// DatabaseOption is the SECONDARY_ENGINE_ATTRIBUTE of a CREATE or ALTER DATABASE.
+	DatabaseOption string
 
 	labels map[*sqlparser.AliasedExpr]string
 }
@@ -60,6 +62,7 @@ func Parse(sql string) (*Statement, error) {
 	if stmt.Hints, err = parseHints(hints); err != nil {
 		return nil, err
 	}
+	ts, stmt.DatabaseOption = cutDatabaseOption(ts)
 	r := respell(sql, ts)
 	if stmt.AST, err = parser.ParseStrictDDL(r.out.String()); err != nil {
 		return nil, r.diagnose(err)

@@ -23,7 +23,7 @@ func withFirstColumn(ts tokens) (_ tokens, added bool) {
 		return slices.Insert(ts, i, made("as", word)), false
 	case ts.match(i, "( primary|key|index|unique|constraint|foreign|check|fulltext|spatial") > 0:
 		return slices.Insert(ts, i+1, append(column, made(",", symbol))...), true
-	case ts.at(i).is("engine", "default", "charset", "character", "collate", "comment", "auto_increment", "row_format"):
+	case ts.at(i).is("engine", "default", "charset", "character", "collate", "comment", "auto_increment", "row_format", "secondary_engine_attribute"):
 		return slices.Insert(ts, i, slices.Concat(tokens{made("(", symbol)}, column, tokens{made(")", symbol)})...), true
 	}
 	return ts, false

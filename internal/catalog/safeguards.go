@@ -1,0 +1,56 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// errProtected is MySQL's error for what an option of the server prevents.
+var errProtected = sqlerr.Code{Number: 1290, State: "HY000"}
+
+// safeguard refuses a change that would drop a protected table, or swap one
+// that has a history. It asks DynamoDB, since others may have set these.
+func (j *job) safeguard(ctx context.Context, change *ddl.Change) error {
+	var dropped []string
+	for _, t := range change.Drop {
+		dropped = append(dropped, t.Physical)
+	}
+	if err := j.refuseProtected(ctx, dropped); err != nil || change.Create == nil || len(dropped) == 0 {
+		return err
+	}
+	on, err := j.catalog.store.Safeguards(ctx, dropped[0])
+	if on.RecoveryDays != nil || on.Stream != nil {
+		return errProtected.New("This change to the primary key of '%s' needs a new DynamoDB table, and would lose the stream or the "+
+			"point-in-time recovery of %s: turn those off first, or drop the table and create it again", change.Create.Name, dropped[0])
+	}
+	if errors.Is(err, store.ErrNoTable) {
+		return nil
+	}
+	change.Create.Settings = on.With(change.Create.Settings)
+	return err
+}
+
+func (j *job) refuseProtected(ctx context.Context, tables []string) error {
+	s := j.catalog.store
+	return s.Parallel(ctx, len(tables), func(i int) error {
+		protected, err := s.Protected(ctx, tables[i])
+		if protected {
+			return errProtected.New(`The DynamoDB table %s has deletion protection: first set SECONDARY_ENGINE_ATTRIBUTE='{"deletionProtection": false}' `+
+				"with ALTER TABLE, or with ALTER DATABASE for the catalog and the bookkeeping", tables[i])
+		}
+		return err
+	})
+}
+
+func (j *job) reconfigure(ctx context.Context, change *ddl.Change) error {
+	for _, r := range change.Reconfigure {
+		if err := j.catalog.store.Configure(ctx, r.Table, r.Settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
