@@ -42,6 +42,8 @@ linters:
         - (*database/sql.Rows).Close
         - (*database/sql.Stmt).Close
         - (*database/sql.Tx).Rollback
+        # It has failed the test already if the error is not the one wanted.
+        - (github.com/monosql/monosql/internal/testdb.Runner).Fails
     gocognit:
       min-complexity: 30
     govet:
