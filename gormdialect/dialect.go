@@ -18,13 +18,16 @@ import (
 	"github.com/monosql/monosql"
 )
 
-const replayVariable = "monosql_replay_transactions"
+// assumed are the variables that give what code written for MySQL counts on:
+// that racing writers wait and do not fail, and that rows come in key order.
+var assumed = []string{"monosql_replay_transactions", "monosql_ordered_scans"}
 
 // Open returns the dialector for a DSN that [monosql.ParseDSN] reads.
 func Open(dsn string) gorm.Dialector { return New(mysql.Config{DSN: dsn}) }
 
 // New is [Open] with the options of the MySQL dialector. Give it a monosql DSN,
-// or as Conn a pool of your own, which should have monosql_replay_transactions on.
+// or as Conn a pool of your own, on which it is for you to turn on
+// monosql_replay_transactions and monosql_ordered_scans.
 func New(config mysql.Config) gorm.Dialector {
 	return dialector{mysql.Dialector{Config: &config}}
 }
@@ -48,8 +51,7 @@ func (d dialector) Initialize(db *gorm.DB) error {
 	return cmp.Or(reportErrors(db, base), skipNeedlessTransactions(db))
 }
 
-// useDriver has config open its DSN with monosql. Unless the DSN says otherwise,
-// transactions are replayed: code written for MySQL waits for locks, and does not retry.
+// useDriver has config open its DSN with monosql, and turns on the assumed variables that the DSN leaves out.
 func useDriver(config *mysql.Config) error {
 	parsed, err := monosql.ParseDSN(config.DSN)
 	if err != nil {
@@ -57,16 +59,9 @@ func useDriver(config *mysql.Config) error {
 	}
 	config.DriverName = "monosql"
 	config.DSNConfig = &mysqldriver.Config{Loc: parsed.Loc} // For the times in GORM's log.
-	for name := range parsed.Variables {
-		if strings.EqualFold(name, replayVariable) {
-			return nil
-		}
-	}
-	separator := "?"
-	if strings.Contains(config.DSN, "?") {
-		separator = "&"
-	}
-	config.DSN += separator + replayVariable + "=on"
+	place, parameters, _ := strings.Cut(config.DSN, "?")
+	// Of two parameters with one name, the last wins.
+	config.DSN = place + "?" + strings.Join(assumed, "=on&") + "=on&" + parameters
 	return nil
 }
 

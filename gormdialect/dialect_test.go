@@ -59,6 +59,17 @@ func TestOpenReplaysTransactionsUnlessTheDSNSaysOtherwise(t *testing.T) {
 	}
 }
 
+func TestFindGivesKeyOrder(t *testing.T) {
+	db := migrated(t, gormdialect.Open(monosqltest.DSN(t)), gorm.Config{})
+	created := make([]Counter, 50)
+	check(t, db.Create(created).Error)
+	var found []Counter
+	check(t, db.Scopes(gormdialect.AllowScan).Find(&found).Error)
+	if diff := cmp.Diff(created, found); diff != "" {
+		t.Errorf("(-created +found):\n%s", diff)
+	}
+}
+
 func TestOpenNamesWhatIsWrongWithADSN(t *testing.T) {
 	_, err := gorm.Open(gormdialect.Open("monosql://local/shop?nonsense=1"), &gorm.Config{Logger: logger.Discard})
 	if err == nil || !strings.Contains(err.Error(), "nonsense") {

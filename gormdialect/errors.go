@@ -40,7 +40,7 @@ func advise(err error) error {
 	case bare && errors.Is(err, monosql.ErrFullScan):
 		return fmt.Errorf("%w (in GORM: Scopes(gormdialect.AllowScan))", err)
 	case bare && errors.Is(err, monosql.ErrTooLarge):
-		return fmt.Errorf("%w (in GORM: gormdialect.Bulk(db) writes without a transaction)", err)
+		return fmt.Errorf("%w (in GORM: gormdialect.Bulk(db) leaves out the default transaction)", err)
 	}
 	return err
 }

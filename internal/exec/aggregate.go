@@ -33,7 +33,7 @@ func (r *run) aggregate(n *planner.Aggregate, want demand) (Rows, error) {
 	if !n.Streaming {
 		return buffered(a.memory, a.hashed)
 	}
-	if want.rows > 0 {
+	if want.keyOrder = false; want.rows > 0 {
 		want = demand{rows: want.rows + 1} // A group ends with the first row of the next.
 	}
 	input, err := r.start(n.Input, nil, want)

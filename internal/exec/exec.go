@@ -19,6 +19,8 @@ type Settings struct {
 	Upsert bool
 	// Atomic makes a statement outside a transaction write all its rows or none.
 	Atomic bool
+	// OrderedScans has a scan whose rows all go to the caller give them in key order.
+	OrderedScans bool
 	// Eventual lets a SELECT read eventually consistently.
 	Eventual         bool
 	ForeignKeyChecks bool

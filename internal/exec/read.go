@@ -37,7 +37,8 @@ func (r *run) request(n *planner.Read, spans []value.Span, want demand) txn.Read
 	return read
 }
 
-func (r *run) read(n *planner.Read, base value.Row, want demand) (Rows, error) {
+// read yields the rows for which some conditions hold. One whose spans vary takes no conditions.
+func (r *run) read(n *planner.Read, conditions []*planner.Scalar, base value.Row, want demand) (Rows, error) {
 	spans, keyed, err := r.spansOf(n, base)
 	if err != nil || keyed && len(spans) == 0 {
 		return rowsOf(nil), err
@@ -50,11 +51,25 @@ func (r *run) read(n *planner.Read, base value.Row, want demand) (Rows, error) {
 			return nil, errPending
 		}
 	}
-	cursor, err := r.tx.Read(r.contextOf(n), r.request(n, spans, want))
+	request := r.request(n, spans, want)
+	sorts := want.keyOrder && request.Index == nil && n.Table.HasPrimaryKey()
+	if sorts {
+		request.Columns = withKey(n.Table, n.Columns)
+	}
+	cursor, err := r.tx.Read(r.contextOf(n), request)
 	if err != nil {
 		return nil, err
 	}
-	return placed(cursor, base, n.Place), nil
+	if len(conditions) > 0 {
+		cursor.Where = func(row value.Row) (bool, error) { return r.holdAll(conditions, place(row, base, n.Place)) }
+	}
+	var rows Rows = cursor
+	if sorts {
+		if rows, err = r.inKeyOrder(n.Table, cursor); err != nil {
+			return nil, err
+		}
+	}
+	return placed(rows, base, n.Place), nil
 }
 
 func (r *run) either(n *planner.Either, base value.Row, want demand) Rows {

@@ -43,11 +43,13 @@ type demand struct {
 	rows int
 	// exact is set if it will certainly take no more.
 	exact bool
+	// keyOrder asks a scan for its rows in the order of the primary key.
+	keyOrder bool
 }
 
-func atMost(rows int) demand { return demand{rows, true} }
+func atMost(rows int) demand { return demand{rows: rows, exact: true} }
 
-func (d demand) roughly() demand { return demand{rows: d.rows} }
+func (d demand) roughly() demand { return demand{rows: d.rows, keyOrder: d.keyOrder} }
 
 // Query starts a plan that returns rows.
 func Query(ctx context.Context, plan *planner.Plan, tx *txn.Tx, settings Settings) (Rows, error) {
@@ -65,7 +67,7 @@ func (r *run) open(node planner.Node) (Rows, error) {
 	if err := r.admit(); err != nil {
 		return nil, err
 	}
-	rows, err := r.start(node, nil, demand{})
+	rows, err := r.start(node, nil, demand{keyOrder: r.settings.OrderedScans})
 	if err == nil {
 		r.opened = append(r.opened, rows)
 	}
@@ -100,7 +102,7 @@ func (r *run) start(node planner.Node, base value.Row, want demand) (Rows, error
 func (r *run) operator(node planner.Node, base value.Row, want demand) (Rows, error) {
 	switch n := node.(type) {
 	case *planner.Read:
-		return r.read(n, base, want)
+		return r.read(n, nil, base, want)
 	case *planner.Either:
 		return r.either(n, base, want), nil
 	case *planner.Count:

@@ -107,6 +107,10 @@ func (r *run) holdAll(conditions []*planner.Scalar, row value.Row) (bool, error)
 }
 
 func (r *run) filter(n *planner.Filter, base value.Row, want demand) (Rows, error) {
+	// The rows that a read passes over itself fill neither a transaction's 100 items nor memory.
+	if read, ok := n.Input.(*planner.Read); ok && read.Varies == nil && (r.tx.Explicit() || want.keyOrder) && r.profile == nil {
+		return r.read(read, n.Conditions, base, want.roughly())
+	}
 	return r.over(n.Input, base, want.roughly(), func(row value.Row) (value.Row, error) {
 		if holds, err := r.holdAll(n.Conditions, row); !holds {
 			return nil, err
@@ -145,7 +149,7 @@ func (r *run) compute(n *planner.Compute, want demand) (Rows, error) {
 }
 
 func (r *run) distinct(n *planner.Distinct, want demand) (Rows, error) {
-	input, err := r.start(n.Input, nil, want.roughly())
+	input, err := r.start(n.Input, nil, demand{rows: want.rows})
 	if err != nil {
 		return nil, err
 	}

@@ -117,6 +117,7 @@ func (st *statement) execSettings(writes bool) exec.Settings {
 		Mode:             v.mode,
 		Upsert:           v.upsert,
 		Atomic:           v.atomic,
+		OrderedScans:     v.orderedScans && !writes,
 		Eventual:         !v.strong && !writes && st.session.tx == nil,
 		ForeignKeyChecks: v.foreignKeyChecks,
 		FoundRows:        st.session.pool.config.FoundRows || st.session.client.FoundRows,

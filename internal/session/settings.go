@@ -18,8 +18,8 @@ import (
 
 // settings holds the values of the system variables. A copy is independent.
 type settings struct {
-	strong, upsert, atomic, allowScan, replay bool
-	autocommit, foreignKeyChecks, notes       bool
+	strong, upsert, atomic, allowScan, orderedScans, replay bool
+	autocommit, foreignKeyChecks, notes                     bool
 	characteristics
 
 	mode      expr.Mode

@@ -23,6 +23,7 @@ var variables = withRemembered(map[string]variable{
 	"monosql_upsert_semantic":      boolean(func(s *settings) *bool { return &s.upsert }),
 	"monosql_atomic_statements":    boolean(func(s *settings) *bool { return &s.atomic }),
 	"monosql_full_tbl_scan":        boolean(func(s *settings) *bool { return &s.allowScan }),
+	"monosql_ordered_scans":        boolean(func(s *settings) *bool { return &s.orderedScans }),
 	"monosql_replay_transactions":  boolean(func(s *settings) *bool { return &s.replay }).forSession(),
 	"monosql_memory_budget":        integer(1<<10, math.MaxInt64, func(s *settings) *int64 { return &s.memoryBudget }),
 	"monosql_max_read_units":       integer(0, math.MaxInt64, func(s *settings) *int64 { return &s.maxReadUnits }),

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"container/heap"
 	"context"
 
@@ -15,6 +16,9 @@ type Cursor struct {
 	fetcher fetcher
 	rows    sequence
 	span    int
+	// Where, if set, picks the rows to return. One that it rejects is no more
+	// tracked than a row outside the range, unless it was looked up by its key.
+	Where func(value.Row) (bool, error)
 }
 
 // sequence returns its next row, or nil after the last.
@@ -30,14 +34,24 @@ func (c *Cursor) Next() (value.Row, error) {
 		if f == nil {
 			return nil, nil
 		}
-		if err := c.tx.saw(c.reading, f); err != nil {
+		wanted := f.vain == nil
+		if wanted && c.Where != nil {
+			if wanted, err = c.Where(f.row); !wanted && err == nil && c.inRange(f) {
+				continue
+			}
+		}
+		if err := cmp.Or(c.tx.saw(c.reading, f), err); err != nil {
 			return nil, err
 		}
-		if f.vain == nil {
+		if wanted {
 			c.span = f.span
 			return f.row, nil
 		}
 	}
+}
+
+func (c *Cursor) inRange(f *found) bool {
+	return c.reading.Index == nil || c.reading.isRange(c.reading.Spans[f.span])
 }
 
 // Span returns the position in Spans of the span that the last row came from.

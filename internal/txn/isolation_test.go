@@ -25,6 +25,19 @@ func script(r testdb.Runner, statements string) {
 	}
 }
 
+func TestRowsPassedOverAreNoItems(t *testing.T) {
+	db := testdb.Open(t, testdb.Scans)
+	db.Run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, KEY (a))")
+	db.Run("INSERT INTO t VALUES " + tuples(1, 300, "%[1]d, 1, %[1]d"))
+	conn := begin(db, repeatableRead)
+	conn.Expect("SELECT id FROM t WHERE b = 7 ORDER BY id LIMIT 1", "7")
+	conn.Expect("SELECT COUNT(*) FROM t WHERE a = 1 AND b < 4", "3")
+	conn.Run("UPDATE t SET a = 2 WHERE b = 8")
+	conn.Fails(1197, "SELECT SUM(b) FROM t WHERE b > 100")
+	conn.Run("COMMIT")
+	db.Expect("SELECT id FROM t WHERE a = 2", "8")
+}
+
 func TestLaterCommitter(t *testing.T) {
 	const conflict = ""
 	for _, c := range []struct {
@@ -44,6 +57,9 @@ func TestLaterCommitter(t *testing.T) {
 		{"same new unique value", "UPDATE t SET code = 9 WHERE id = 1", "UPDATE t SET code = 9 WHERE id = 2", conflict, conflict},
 		{"guard moves meanwhile", "UPDATE t SET code = 8 WHERE id = 1", "UPDATE t SET code = 9 WHERE id = 1", conflict, "1 10 10 8,2 20 20 2"},
 		{"other rows", "UPDATE t SET a = 11 WHERE id = 1", "UPDATE t SET a = 21 WHERE id = 2", "1 11 10 1,2 21 20 2", "1 11 10 1,2 21 20 2"},
+		{"passed over", "SELECT id FROM t WHERE b = 20; DELETE FROM t WHERE id = 2", "UPDATE t SET b = 20 WHERE id = 1", "1 10 20 1", "1 10 20 1"},
+		{"matched by a scan", "SELECT id FROM t WHERE b = 10; DELETE FROM t WHERE id = 2", "UPDATE t SET b = 0 WHERE id = 1", conflict, "1 10 0 1"},
+		{"rejected after a lookup", "SELECT id FROM t WHERE id = 1 AND b = 0; DELETE FROM t WHERE id = 2", "UPDATE t SET b = 0 WHERE id = 1", conflict, "1 10 0 1"},
 		{"phantom", "SELECT id FROM t WHERE a = 30; DELETE FROM t WHERE id = 2", "INSERT INTO t VALUES (3, 30, 0, 3)", "1 10 10 1,3 30 0 3", "1 10 10 1,3 30 0 3"},
 	} {
 		for level, want := range map[string]string{repeatableRead: c.repeatable, readCommitted: c.committed} {
