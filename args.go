@@ -3,10 +3,8 @@ package monosql
 import (
 	"bytes"
 	"database/sql/driver"
-	"math"
 	"reflect"
 	"time"
-	"unicode/utf8"
 
 	"vitess.io/vitess/go/sqltypes"
 
@@ -75,28 +73,19 @@ func argument(arg driver.Value, loc *time.Location) (_ sqltypes.Value, ok bool) 
 	case bool:
 		return session.Bool(v), true
 	case float64:
-		return sqltypes.MakeTrusted(sqltypes.Float64, value.AppendFloat(nil, v, 64)), !math.IsNaN(v) && !math.IsInf(v, 0)
+		return session.Float(v)
 	case string:
 		return sqltypes.NewVarChar(v), true
 	case []byte:
-		return bytesArgument(v), true
+		if v == nil {
+			return sqltypes.NULL, true
+		}
+		// A transaction keeps the bytes, and the caller may reuse them.
+		return session.Bytes(bytes.Clone(v)), true
 	case time.Time:
 		return timeArgument(v.In(loc))
 	default:
 		return sqltypes.NULL, false
-	}
-}
-
-// bytesArgument is text where it can be, since a JSON column refuses binary
-// strings. It is a copy, since a transaction keeps it and the caller may not.
-func bytesArgument(b []byte) sqltypes.Value {
-	switch {
-	case b == nil:
-		return sqltypes.NULL
-	case utf8.Valid(b):
-		return sqltypes.MakeTrusted(sqltypes.VarChar, bytes.Clone(b))
-	default:
-		return sqltypes.MakeTrusted(sqltypes.VarBinary, bytes.Clone(b))
 	}
 }
 

@@ -18,15 +18,19 @@ import (
 	"github.com/monosql/monosql/internal/iam"
 	"github.com/monosql/monosql/internal/local"
 	"github.com/monosql/monosql/internal/local/flaky"
+	"github.com/monosql/monosql/internal/server"
+	"github.com/monosql/monosql/internal/server/servertest"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
 var faultSeed = flag.Uint64("faultseed", 1, "the seed of the faults in TestCasesUnderFaults")
 
+var askers = map[string]casetest.Asker{"text": casetest.Ask, "bound": casetest.AskBound}
+
 // TestCases runs every case file twice: as written, and with its literals bound as arguments.
 func TestCases(t *testing.T) {
 	eachCase(t, func(t *testing.T, file *casetest.File) {
-		for name, ask := range map[string]casetest.Asker{"text": casetest.Ask, "bound": casetest.AskBound} {
+		for name, ask := range askers {
 			t.Run(name, func(t *testing.T) {
 				db := openForCase(t, testdb.New(t), file)
 				runCase(t, db, file, inLeastRole(t, db, ask))
@@ -59,6 +63,20 @@ func inLeastRole(t *testing.T, db *testdb.DB, ask casetest.Asker) casetest.Asker
 		})
 		return ask(ctx, conn, statement)
 	}
+}
+
+// TestCasesThroughTheServer is TestCases in both of the protocol's encodings.
+func TestCasesThroughTheServer(t *testing.T) {
+	eachCase(t, func(t *testing.T, file *casetest.File) {
+		for name, ask := range askers {
+			t.Run(name, func(t *testing.T) {
+				served := servertest.Start(t, openForCase(t, testdb.Embedded(t), file), server.Config{})
+				if err := file.Run(t.Context(), served.Root("collation_connection=utf8mb4_0900_bin").Conn, ask); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	})
 }
 
 // TestCasesUnderFaults wants the same answers from a DynamoDB that does all that

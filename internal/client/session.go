@@ -35,6 +35,15 @@ func Definitions(ctx context.Context, conn *sql.Conn, database string) (db *sche
 	return db, err
 }
 
+// PoolOf returns the pool behind a monosql connection. It lasts at least until the connection closes.
+func PoolOf(conn *sql.Conn) (pool *session.Pool, err error) {
+	err = withSession(conn, func(s *session.Session) error {
+		pool = s.Pool()
+		return nil
+	})
+	return pool, err
+}
+
 func withSession(conn *sql.Conn, use func(*session.Session) error) error {
 	return conn.Raw(func(raw any) error { return use(raw.(interface{ Session() *session.Session }).Session()) })
 }

@@ -83,21 +83,25 @@ func (n *node) shown() *node {
 		return n
 	}
 	return n.convert(t, func(_ *Env, v sqltypes.Value) (sqltypes.Value, error) {
-		text, width := v.Raw(), t.Length+min(t.Scale, 1)
-		switch {
-		case !sqltypes.IsFloat(t.Kind):
-		case t.Length > 0:
-			text = strconv.AppendFloat(nil, floatIn(v), 'f', t.Scale, 64)
-		default:
+		if sqltypes.IsFloat(t.Kind) && t.Length == 0 {
 			const floatDigits = 6
 			f, _ := strconv.ParseFloat(strconv.FormatFloat(floatIn(v), 'g', floatDigits, 64), 64)
-			text = value.AppendFloat(nil, f, 64)
+			v = sqltypes.MakeTrusted(t.Kind, value.AppendFloat(nil, f, 64))
 		}
-		if t.Zerofill && len(text) < width {
-			text = append(bytes.Repeat([]byte("0"), width-len(text)), text...)
-		}
-		return sqltypes.MakeTrusted(t.Kind, text), nil
+		return Displayed(v, t), nil
 	})
+}
+
+// Displayed gives a value, which is not NULL, the digits after the point and the leading zeros that its type declares.
+func Displayed(v sqltypes.Value, t value.Type) sqltypes.Value {
+	text, width := v.Raw(), t.Length+min(t.Scale, 1)
+	if sqltypes.IsFloat(t.Kind) && t.Length > 0 {
+		text = strconv.AppendFloat(nil, floatIn(v), 'f', t.Scale, 64)
+	}
+	if t.Zerofill && len(text) < width {
+		text = append(bytes.Repeat([]byte("0"), width-len(text)), text...)
+	}
+	return sqltypes.MakeTrusted(t.Kind, text)
 }
 
 // number returns n as arithmetic takes it: an integer, a DECIMAL or a DOUBLE.

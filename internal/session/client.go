@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -35,6 +36,8 @@ type Client struct {
 	IdleTimeout time.Duration
 	// Peers is nil unless the client has come through a server.
 	Peers Peers
+	// Observer, if set, takes the place of the pool's.
+	Observer Observer
 }
 
 // Peers are the connections of a server that one client may see and stop.
@@ -45,6 +48,7 @@ type Peers interface {
 
 // NewSessionFor is NewSession for someone other than the program itself.
 func (p *Pool) NewSessionFor(client Client) *Session {
+	client.Observer = cmp.Or(client.Observer, p.config.Observer)
 	s := &Session{pool: p, client: client, settings: p.defaults, userVariables: map[string]sqltypes.Value{}}
 	if client.mayUse(p.config.Database) {
 		s.database = p.config.Database

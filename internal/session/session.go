@@ -43,6 +43,9 @@ type Session struct {
 // ID is CONNECTION_ID().
 func (s *Session) ID() uint64 { return s.client.ID }
 
+// Pool returns the pool that made the session.
+func (s *Session) Pool() *Pool { return s.pool }
+
 // Database returns the current database, or nothing if none is selected.
 func (s *Session) Database() string { return s.database }
 
@@ -111,7 +114,16 @@ func (s *Session) Check(ctx context.Context, repair bool) (_ txn.Report, err err
 	return s.pool.manager.Check(ctx, db.Tables(), repair)
 }
 
-func (s *Session) holdsLock() bool { return s.locks != nil && s.locks.Held() }
+// HoldsLock reports whether GET_LOCK has given the session a lock that it still has.
+func (s *Session) HoldsLock() bool { return s.locks != nil && s.locks.Held() }
+
+// Reset closes the session, and returns a new one for the same client, in the same database.
+func (s *Session) Reset() *Session {
+	s.Close()
+	fresh := s.pool.NewSessionFor(s.client)
+	fresh.database = s.database
+	return fresh
+}
 
 // Close stops any reading, rolls back the open transaction, and frees the session's named locks.
 func (s *Session) Close() {

@@ -141,14 +141,6 @@ func badType(name string) error {
 	return errVariableType.New("Incorrect argument type to variable '%s'", name)
 }
 
-// Bool returns 1 or 0.
-func Bool(on bool) sqltypes.Value {
-	if on {
-		return sqltypes.NewInt64(1)
-	}
-	return sqltypes.NewInt64(0)
-}
-
 func parseBool(name string, v sqltypes.Value) (bool, error) {
 	if v.IsFloat() || v.IsDecimal() {
 		return false, badType(name)

@@ -79,7 +79,7 @@ func (s *Session) start(ctx context.Context, sql string, args value.Row) *statem
 	s.diagnostics.start()
 	st := &statement{session: s, began: time.Now(), text: sql, args: args, settings: s.settings}
 	st.result.statement = st
-	if observer := s.pool.config.Observer; observer != nil {
+	if observer := s.client.Observer; observer != nil {
 		ctx = observer.Start(ctx, s.database, sql, args)
 		st.meter.Observe = observer.Request
 	}
@@ -146,7 +146,7 @@ func (st *statement) end(err error) error {
 	if s.tx != nil && (errors.Is(err, sqlerr.ErrConflict) || errors.Is(err, errPanic)) {
 		s.abort(err)
 	}
-	if observer := s.pool.config.Observer; observer != nil {
+	if observer := s.client.Observer; observer != nil {
 		observer.End(st.observed, Summary{Usage: st.meter.Usage(), Rows: r.Affected + r.returned, Duration: time.Since(st.began), Err: err})
 	}
 	return err

@@ -105,7 +105,7 @@ func (s *Session) takeCharacteristics() characteristics {
 
 func (s *Session) begin(c characteristics) {
 	s.tx = s.pool.manager.Begin(txn.Options{
-		Isolation: levels[c.isolation], ReadOnly: c.readOnly, HoldsLock: s.holdsLock, Replay: s.settings.replay,
+		Isolation: levels[c.isolation], ReadOnly: c.readOnly, HoldsLock: s.HoldsLock, Replay: s.settings.replay,
 	})
 	s.readOnly = c.readOnly
 }

@@ -1,0 +1,215 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"vitess.io/vitess/go/mysql"
+
+	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/sqlerr"
+)
+
+// connection is one client. To vitess it is a socket, whose Read waits for the
+// next message and vets it. One goroutine runs it; others use what mu guards, and close.
+type connection struct {
+	net.Conn
+	server   *Server
+	id       uint32
+	wire     *wire
+	protocol *mysql.Conn
+	// session is nil until the client has proved who it is.
+	session *session.Session
+	// ctx ends with the connection, and its cause says why.
+	ctx    context.Context //nolint:containedctx // It lives as long as the connection does.
+	cancel context.CancelCauseFunc
+
+	greeted bool
+	// unread is what vitess has yet to read of the last message.
+	unread []byte
+	// watcher, if set, closes when the goroutine that watched for a hang-up has left the wire.
+	watcher  chan struct{}
+	prepared preparedStatements
+
+	mu       sync.Mutex
+	activity activity
+	// atRest is set while closing the connection would lose nothing.
+	atRest bool
+	// interrupt, if set, cancels the running command.
+	interrupt context.CancelFunc
+}
+
+func (s *Server) newConnection(socket net.Conn) *connection {
+	c := &connection{Conn: socket, server: s, wire: newWire(socket, s.config.Limits.Stall), atRest: true}
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	s.connections.add(c)
+	return c
+}
+
+func connectionOf(c *mysql.Conn) *connection { return c.GetRawConn().(*connection) }
+
+func (c *connection) logIn(account *Account) {
+	limits := c.server.config.Limits
+	c.session = c.server.pool.NewSessionFor(session.Client{
+		ID: uint64(c.id), User: account.User, Host: hostOf(c.RemoteAddr()), Databases: account.Databases, ReadOnly: account.ReadOnly,
+		FoundRows: c.protocol.Capabilities&mysql.CapabilityClientFoundRows != 0, Collation: c.protocol.CharacterSet,
+		MaxPacket: limits.Packet, IdleTimeout: limits.Idle,
+		Peers: peers{&c.server.connections, account.User}, Observer: observer{c},
+	})
+	c.locked(func() { c.activity = activity{user: account.User, since: time.Now()} })
+	c.publish()
+	c.server.config.Log.Debug("connected", "connection", c.id, "address", c.RemoteAddr().String(), "user", account.User, "tls", c.wire.hidden != 0)
+}
+
+func (c *connection) locked(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+}
+
+// publish shows the session's state to the client, in the flags of its replies, and to SHOW PROCESSLIST.
+func (c *connection) publish() {
+	c.protocol.StatusFlags = 0
+	if c.session.Autocommit() {
+		c.protocol.StatusFlags |= mysql.ServerStatusAutocommit
+	}
+	if c.session.InTransaction() {
+		c.protocol.StatusFlags |= mysql.ServerStatusInTrans
+	}
+	c.locked(func() { c.activity.database = c.session.Database() })
+}
+
+func (c *connection) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		var err error
+		if c.unread, err = c.nextMessage(); err != nil {
+			c.fail(err)
+			return 0, io.EOF
+		}
+	}
+	n := copy(p, c.unread)
+	if c.unread = c.unread[n:]; len(c.unread) == 0 {
+		c.unread = nil
+	}
+	return n, nil
+}
+
+func (c *connection) Write(p []byte) (int, error) {
+	n, err := c.wire.write(p)
+	if err != nil {
+		c.close(err)
+	}
+	return n, err
+}
+
+func (c *connection) nextMessage() ([]byte, error) {
+	config := &c.server.config
+	if !c.greeted {
+		c.greeted = true
+		return c.wire.readGreeting(config.TLS, config.AllowPlaintext)
+	}
+	if !c.wire.loginBy.IsZero() {
+		return c.wire.read(maxLoginPacket)
+	}
+	if err := c.awaitCommand(); err != nil {
+		return nil, err
+	}
+	message, err := c.wire.read(config.Limits.Packet)
+	if err != nil {
+		return nil, err
+	}
+	return message, c.prepareFor(message)
+}
+
+func (c *connection) awaitCommand() error {
+	atRest := !c.session.InTransaction() && !c.session.HoldsLock()
+	if c.locked(func() { c.atRest = atRest }); atRest && c.server.stopping.Load() {
+		return errStopping
+	}
+	if err := c.SetReadDeadline(time.Now().Add(min(c.session.WaitTimeout(), c.server.config.Limits.Idle))); err != nil {
+		return err
+	}
+	if c.watcher != nil {
+		<-c.watcher
+		c.watcher = nil
+	}
+	err := c.wire.await()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return errIdle
+	}
+	c.locked(func() { c.atRest = false })
+	return errors.Join(err, context.Cause(c.ctx))
+}
+
+// command runs work in a context that KILL cancels, and so does the client's hanging up.
+func (c *connection) command(work func(context.Context) error) error {
+	// Most commands end sooner, and are spared a goroutine.
+	const watchAfter = 100 * time.Millisecond
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	c.locked(func() { c.interrupt = cancel })
+	defer c.locked(func() { c.interrupt = nil })
+	if !c.wire.loginBy.IsZero() {
+		return work(ctx)
+	}
+
+	if err := c.SetReadDeadline(time.Time{}); err != nil {
+		return err
+	}
+	left := make(chan struct{})
+	watch := time.AfterFunc(watchAfter, func() {
+		defer close(left)
+		if err := c.wire.await(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			c.close(err)
+		}
+	})
+	defer func() {
+		if !watch.Stop() {
+			c.watcher = left
+		}
+	}()
+	return work(ctx)
+}
+
+// fail ends the connection, and tells the client why if it is waiting to hear.
+func (c *connection) fail(err error) {
+	if reason, ok := errors.AsType[*sqlerr.Error](err); ok {
+		c.cancel(err)
+		c.wire.reject(reason)
+	}
+	c.close(err)
+}
+
+// close is safe to call from any goroutine. The first reason stands.
+func (c *connection) close(reason error) {
+	c.cancel(reason)
+	_ = c.Close()
+}
+
+func (c *connection) closeIfAtRest() {
+	c.locked(func() {
+		if c.atRest {
+			c.close(errStopping)
+		}
+	})
+}
+
+// end rolls back what the client has left open, and frees its locks.
+func (c *connection) end() {
+	defer c.server.connections.remove(c)
+	c.close(io.EOF)
+	if c.session != nil {
+		c.session.Close()
+	}
+	reason := context.Cause(c.ctx)
+	if refusal, ok := refusalFor(reason); ok {
+		c.server.refused(c.RemoteAddr(), refusal, "connection", c.id)
+	} else {
+		c.server.config.Log.Debug("disconnected", "connection", c.id, "reason", reason.Error())
+	}
+}
