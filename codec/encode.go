@@ -39,6 +39,11 @@ func (l *Layout) Encode(row value.Row) (attr.Item, error) {
 	return item, nil
 }
 
+// EncodeColumn returns the attribute of one column of a row.
+func (l *Layout) EncodeColumn(row value.Row, column int) attr.Value {
+	return l.columns[column].encode(row[column])
+}
+
 func appendPresent(item attr.Item, name string, v attr.Value) attr.Item {
 	if !v.Exists() {
 		return item

@@ -61,6 +61,9 @@ func New(s *store.Store, config Config) *Catalog {
 	return c
 }
 
+// Store returns the store that the catalog is in.
+func (c *Catalog) Store() *store.Store { return c.store }
+
 // Close stops the renewal of leases and locks, and waits until it has stopped.
 func (c *Catalog) Close() {
 	c.mutex.Lock()

@@ -21,6 +21,12 @@ func (j *job) conclude(ctx context.Context) error {
 			return err
 		}
 	}
+	// A failure must not stop all DDL, and changes no answer.
+	if expiring := e.tables[e.Journal.Expiring]; expiring != nil {
+		if err := j.startExpiry(ctx, expiring.table); err != nil {
+			j.warn(sqlerr.StorageFailure.Wrap(err, "Expired rows of '%s' are absent, but are not deleted until its expiry is set again: %v", expiring.table.Name, err))
+		}
+	}
 	return e.commit(ctx, e.concluded())
 }
 

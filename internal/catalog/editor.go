@@ -84,7 +84,7 @@ func (e *editor) confirmHold(ctx context.Context) error {
 
 // collect deletes the entries that a dead editor wrote and never used, or stopped using.
 func (e *editor) collect(ctx context.Context) error {
-	items, err := e.catalog.list(ctx, e.name)
+	items, err := e.catalog.list(ctx, e.name, currentPartition)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (s *state) additions(old map[string]*entry) (actions []store.Action) {
 		}
 	}
 	for _, e := range s.history {
-		add(historyPartition, fmt.Sprintf("%d#%s", e.table.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")), e)
+		add(historyPartition, fmt.Sprintf("%d#%s", e.table.ID, time.Now().UTC().Format(historyTime)), e)
 	}
 	return actions
 }

@@ -129,6 +129,11 @@ func (j *job) scan(ctx context.Context, m *ddl.Migration, t *schema.Table) error
 			return err
 		}
 	}
+	if m.EndsExpiry {
+		if err := j.endExpiry(ctx, t); err != nil {
+			return err
+		}
+	}
 	if m.Announced == nil {
 		return nil
 	}
@@ -176,6 +181,9 @@ func (j *job) create(ctx context.Context, change *ddl.Change) (err error) {
 		t.Physical = schema.PhysicalTable(e.name, t.Name, t.ID, true)
 		err = build()
 	}
+	if err == nil {
+		err = j.startExpiry(ctx, t)
+	}
 	hasParent := func(fk *schema.ForeignKey) bool { return fk.Parent != nil }
 	if err == nil && slices.ContainsFunc(e.linkedTable(t.ID).ForeignKeys, hasParent) {
 		// No child may exist while a parent can be deleted without a look at its counts.
@@ -216,8 +224,8 @@ func (j *job) switchOver(ctx context.Context, change *ddl.Change) error {
 	if change.Defaults != nil {
 		next.Defaults = *change.Defaults
 	}
-	if change.Publicize || slices.ContainsFunc(change.Put, func(t *schema.Table) bool { return !t.Settled() }) {
-		next.Journal = &journal{Statement: j.digest, Switched: true}
+	if change.Publicize || change.Expiring != 0 || slices.ContainsFunc(change.Put, func(t *schema.Table) bool { return !t.Settled() }) {
+		next.Journal = &journal{Statement: j.digest, Switched: true, Expiring: change.Expiring}
 	}
 	return j.editor.commit(ctx, next)
 }

@@ -31,6 +31,9 @@ const (
 	namesPartition   = "names"
 )
 
+// historyTime ends the names in the history partition.
+const historyTime = "2006-01-02T15:04:05.000000Z"
+
 // The names in the current partition. The root sorts first, so a Query reads
 // it before the entries, which are written before it.
 const (
@@ -78,19 +81,19 @@ func (c *Catalog) read(ctx context.Context, earlier *state) (*state, error) {
 // fetch returns the root, and with it all entries if none is known.
 func (c *Catalog) fetch(ctx context.Context, earlier *state) (map[string]attr.Item, error) {
 	if earlier.version == "" {
-		return c.list(ctx, earlier.name)
+		return c.list(ctx, earlier.name, currentPartition)
 	}
 	at := locate(earlier.name, currentPartition, rootName)
 	item, err := c.store.Get(ctx, store.Source{Table: at.Table}, at.Key)
 	return map[string]attr.Item{rootName: item}, err
 }
 
-// list returns the items of the current partition by name.
-func (c *Catalog) list(ctx context.Context, database string) (map[string]attr.Item, error) {
+// list returns the items of a partition by name.
+func (c *Catalog) list(ctx context.Context, database, partition string) (map[string]attr.Item, error) {
 	items := map[string]attr.Item{}
 	return items, c.store.Pages(ctx, store.Range{
 		Source: store.Source{Table: schema.CatalogTable(database)},
-		Keys:   &attr.KeyRange{Partition: attr.Attribute{Name: partitionAttribute, Value: attr.S(currentPartition)}},
+		Keys:   &attr.KeyRange{Partition: attr.Attribute{Name: partitionAttribute, Value: attr.S(partition)}},
 	}, func(page store.Page) error {
 		for _, item := range page.Items {
 			items[textOf(item, nameAttribute)] = item

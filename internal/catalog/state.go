@@ -40,6 +40,8 @@ type journal struct {
 	Statement string `json:"statement"`
 	// Switched is set once the statement has taken effect.
 	Switched bool `json:"switched,omitempty"`
+	// Expiring is a table whose time to live is still to be turned on.
+	Expiring schema.ID `json:"expiring,omitempty"`
 	// Before is the key of the migrating table's former definition. With Started
 	// and FirstID, it gives the same plan again.
 	Before  string    `json:"before,omitempty"`
@@ -114,23 +116,43 @@ func randomName() string { return fmt.Sprintf("%016x", rand.Uint64()) }
 func (s *state) put(t *schema.Table) {
 	if old := s.tables[t.ID]; old != nil {
 		s.discard(abandoned(old.table, t))
-		if len(t.Retired) > len(old.table.Retired) {
-			s.history = append(s.history, old)
-		}
+		s.remember(old)
 	}
 	t = t.Clone()
 	s.tables[t.ID] = &entry{key: tablePrefix + randomName(), text: t.Encode(), table: t}
 }
 
+// drop removes a table, and has its DynamoDB table deleted if that is monosql's to delete.
 func (s *state) drop(id schema.ID) {
-	old := s.tables[id]
-	remains := debris{Table: old.table.Physical, Unused: true}
-	if !old.table.Pending {
-		remains, s.history = abandoned(old.table, &schema.Table{}), append(s.history, old)
+	switch t := s.tables[id].table; {
+	case t.Adopting:
+		// Its counter may be that of the table that it was to replace.
+		s.discard(s.detach(id, &schema.Table{Counter: t.Counter}))
+	case t.Pending:
+		s.discard(debris{Table: t.Physical, Maker: s.maker(id), Unused: true})
+		delete(s.tables, id)
+	default:
+		remains := s.detach(id, &schema.Table{})
+		remains.Maker = s.maker(id)
+		s.discard(remains)
 	}
-	remains.Maker, remains.Indexes = s.maker(id), nil
-	s.discard(remains)
+}
+
+// detach removes a table from the catalog alone, and returns the bookkeeping that its successor does not use.
+func (s *state) detach(id schema.ID, successor *schema.Table) debris {
+	old := s.tables[id]
+	s.remember(old)
 	delete(s.tables, id)
+	remains := abandoned(old.table, successor)
+	remains.Indexes = nil
+	return remains
+}
+
+// remember keeps a definition that is going out of force, for rows that may be restored from its time.
+func (s *state) remember(old *entry) {
+	if !old.table.Pending {
+		s.history = append(s.history, old)
+	}
 }
 
 func (s *state) putView(v *schema.View) {
@@ -187,21 +209,12 @@ func (s *state) link() *linked {
 // revise sets the revisions of all the tables that foreign keys join to one.
 func (s *state) revise(first *schema.Table) {
 	var sum uint64
-	var group []*schema.Table
-	join := func(t *schema.Table) {
-		if t != nil && t.Revision == 0 {
-			hash := fnv.New64a()
-			hash.Write([]byte(s.tables[t.ID].key))
-			t.Revision = hash.Sum64() | 1
-			sum, group = sum+t.Revision, append(group, t)
-		}
-	}
-	join(first)
-	for i := 0; i < len(group); i++ {
-		for _, fk := range slices.Concat(group[i].ForeignKeys, group[i].ReferencedBy) {
-			join(fk.Child)
-			join(fk.Parent)
-		}
+	group := first.Related()
+	for _, t := range group {
+		hash := fnv.New64a()
+		hash.Write([]byte(s.tables[t.ID].key))
+		t.Revision = hash.Sum64() | 1
+		sum += t.Revision
 	}
 	for _, t := range group {
 		// An odd number plus an even one is never zero.

@@ -5,8 +5,11 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/ddl"
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/store"
 )
 
 // State is what a connection knows without running a statement, which would clear its warnings.
@@ -42,6 +45,24 @@ func PoolOf(conn *sql.Conn) (pool *session.Pool, err error) {
 		return nil
 	})
 	return pool, err
+}
+
+// Adopt makes a restored DynamoDB table part of the current database.
+func Adopt(ctx context.Context, conn *sql.Conn, restored ddl.Restored) (adopted catalog.Adopted, err error) {
+	err = withSession(conn, func(s *session.Session) error {
+		adopted, err = s.Adopt(ctx, restored)
+		return err
+	})
+	return adopted, err
+}
+
+// StoreOf returns an open connection's way to DynamoDB.
+func StoreOf(conn *sql.Conn) (found *store.Store) {
+	_ = withSession(conn, func(s *session.Session) error {
+		found = s.Store()
+		return nil
+	})
+	return found
 }
 
 func withSession(conn *sql.Conn, use func(*session.Session) error) error {

@@ -46,12 +46,12 @@ func (p *plan) alterTable(ast *sqlparser.AlterTable) error {
 			}
 		}
 	}
-	for _, step := range []func() error{a.arrangeColumns, a.rekey, a.finish, a.checkChildren, a.rename, a.stage} {
+	for _, step := range []func() error{a.arrangeColumns, a.followExpiry, a.rekey, a.finish, a.checkChildren, a.rename, a.stage} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	if a.Migration == nil && bytes.Equal(a.Put[len(a.Put)-1].Encode(), before.Encode()) {
+	if a.Migration == nil && a.Expiring == 0 && bytes.Equal(a.Put[len(a.Put)-1].Encode(), before.Encode()) {
 		a.Put = nil
 	}
 	return nil

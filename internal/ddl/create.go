@@ -153,12 +153,17 @@ func (p *plan) like(name string, model sqlparser.TableName) (*draft, error) {
 	t := d.table
 	t.Database, t.Name, t.ForeignKeys, t.FirstAutoID = p.db.Name, name, nil, 0
 	t.ID, t.Settings = 0, p.db.Defaults.With(t.Settings)
+	renameChecks(t)
+	return d, nil
+}
+
+// renameChecks names the CHECKs of a copy after it, since no two in a database may share a name.
+func renameChecks(t *schema.Table) {
 	var names []string
 	for _, check := range t.Checks {
-		check.Name = nextName(name+checkInfix, names)
+		check.Name = nextName(t.Name+checkInfix, names)
 		names = append(names, check.Name)
 	}
-	return d, nil
 }
 
 func repeatedTable(name string) error {

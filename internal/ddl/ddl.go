@@ -66,6 +66,8 @@ type Change struct {
 	Defaults *settings.Settings
 	// Reconfigure is applied to DynamoDB's tables before the rest takes effect.
 	Reconfigure []Reconfiguration
+	// Expiring is a table whose expired rows DynamoDB is to delete, once every process takes them for absent.
+	Expiring schema.ID
 	// Publicize is set if a process that has not heard of the change would
 	// misread what is written after it, so that the statement must outwait them all.
 	Publicize bool

@@ -18,6 +18,8 @@ type draft struct {
 	table *schema.Table
 	// declaredNull has the columns that the statement calls NULL in so many words.
 	declaredNull map[*schema.Column]bool
+	// namesExpiry is set if the statement says which column, if any, is the expiry.
+	namesExpiry bool
 }
 
 func (p *plan) newDraft(t *schema.Table) *draft {
@@ -82,7 +84,7 @@ func (d *draft) finish() error {
 	t := d.table
 	slices.SortStableFunc(t.ForeignKeys, func(a, b *schema.ForeignKey) int { return compareNames(a.Name, b.Name) })
 	slices.SortStableFunc(t.Checks, func(a, b *schema.Check) int { return compareNames(a.Name, b.Name) })
-	for _, check := range []func() error{d.checkAutoColumn, d.checkExpressions, d.checkForeignKeys} {
+	for _, check := range []func() error{d.checkAutoColumn, d.checkExpressions, d.checkExpiry, d.checkForeignKeys} {
 		if err := check(); err != nil {
 			return err
 		}

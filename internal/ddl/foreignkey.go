@@ -59,7 +59,7 @@ func (d *draft) checkForeignKeys() error {
 		if fk.ParentName != t.Name {
 			parent = d.db.Table(fk.ParentName)
 		}
-		if err := checkChildColumns(t, fk); err != nil {
+		if err := cmp.Or(checkReferable(t), checkChildColumns(t, fk)); err != nil {
 			return err
 		}
 		if parent == nil {
@@ -119,8 +119,19 @@ func virtualReference(fk *schema.ForeignKey, c *schema.Column) error {
 	return errVirtualReference.New("Foreign key '%s' uses virtual column '%s' which is not supported.", fk.Name, c.Name)
 }
 
+// checkReferable refuses a foreign key from or to a table whose rows can go without monosql's knowing.
+func checkReferable(t *schema.Table) error {
+	if t.Expiry != "" {
+		return sqlerr.Unsupported("foreign keys from or to '%s', whose rows expire", t.Name)
+	}
+	return nil
+}
+
 // checkReference checks that a foreign key of child fits a parent.
 func checkReference(child *schema.Table, fk *schema.ForeignKey, parent *schema.Table) error {
+	if err := checkReferable(parent); err != nil {
+		return err
+	}
 	for i, name := range fk.ParentColumns {
 		position := parent.ColumnNamed(name)
 		if position < 0 {

@@ -65,6 +65,9 @@ func (d *draft) identify(former *schema.Table) {
 			index.Physical = schema.PhysicalIndex(index.Name, index.ID, func(name string) bool { return slices.Contains(physicals, name) })
 			physicals = append(physicals, index.Physical)
 		}
+		if index.Expiry = 0; index.Unique && t.Expiry != "" {
+			index.Expiry = t.Columns[t.ColumnNamed(t.Expiry)].ID
+		}
 		index.Suffix = slices.DeleteFunc(slices.Clone(t.Primary.Parts), func(part schema.KeyPart) bool {
 			return slices.Contains(index.Parts, part) || slices.Contains(index.Parts, schema.KeyPart{Column: part.Column})
 		})

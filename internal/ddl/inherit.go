@@ -94,7 +94,9 @@ func (a *alteration) inheritKeys() {
 	for _, index := range t.Indexes {
 		index.ID, index.Physical = 0, ""
 		if former := take(&indexes, func(f *schema.Index) bool {
-			return f.Unique == index.Unique && f.KeysOnly == index.KeysOnly && a.sameParts(f, index)
+			// Guards say when their rows expire, so they are built anew when rows begin or cease to.
+			sameGuards := !f.Unique || (f.Expiry == 0) == (t.Expiry == "")
+			return sameGuards && f.Unique == index.Unique && f.KeysOnly == index.KeysOnly && a.sameParts(f, index)
 		}); former != nil {
 			index.ID, index.Physical = former.ID, former.Physical
 		}

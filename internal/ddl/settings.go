@@ -29,6 +29,9 @@ func (d *draft) configure(text string) error {
 	if err := badOption(cmp.Or(err, option.Validate(), t.Settings.Validate())); err != nil {
 		return err
 	}
+	if option.Expiry != nil {
+		t.Expiry, d.namesExpiry = *option.Expiry, true
+	}
 	if t.ID != 0 && !option.IsZero() {
 		d.Reconfigure = append(d.Reconfigure, Reconfiguration{t.Physical, option.Settings})
 	}

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"vitess.io/vitess/go/sqlescape"
@@ -20,6 +21,8 @@ type Migration struct {
 	Building  *schema.Table
 	// Verify, if set, must accept every row. It is safe for concurrent use.
 	Verify func(value.Row) error
+	// EndsExpiry is set if expired rows must then be deleted, lest they come back.
+	EndsExpiry bool
 }
 
 // stage turns the finished draft into the definitions that the table passes through.
@@ -33,7 +36,7 @@ func (a *alteration) stage() error {
 	}
 	a.inheritKeys()
 	a.identify(a.before)
-	if err := a.settleValues(); err != nil {
+	if err := cmp.Or(a.settleValues(), a.settleExpiry()); err != nil {
 		return err
 	}
 	building, err := a.building()
@@ -42,6 +45,9 @@ func (a *alteration) stage() error {
 	}
 	if err := a.migrate(building); err != nil {
 		return err
+	}
+	if a.table.Expiry != "" && (a.namesExpiry || a.Migration != nil) {
+		a.Expiring = a.table.ID
 	}
 	a.switchOver()
 	a.Put = append(a.Put, a.table)
@@ -149,7 +155,7 @@ func inDependencyOrder(columns []*schema.Column) []*schema.Column {
 
 // migrate sets the Migration, if the rows need any work or any look.
 func (a *alteration) migrate(w *schema.Table) (err error) {
-	m := &Migration{Building: w}
+	m := &Migration{Building: w, EndsExpiry: w.Expiry != "" && a.table.Expiry == "" && a.Create == nil}
 	backfill := needsBackfill(w)
 	for _, d := range a.demands {
 		if d.condition != "" {

@@ -28,8 +28,8 @@ var (
 	reads    = []string{"GetItem", "BatchGetItem", "Query", "Scan"}
 	writes   = []string{"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem"}
 	checks   = []string{"ConditionCheckItem"}
-	inspects = []string{"DescribeTable", "ListTagsOfResource", "DescribeContinuousBackups"}
-	manages  = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource", "UntagResource", "UpdateContinuousBackups"}
+	inspects = []string{"DescribeTable", "ListTagsOfResource", "DescribeContinuousBackups", "DescribeTimeToLive"}
+	manages  = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource", "UntagResource", "UpdateContinuousBackups", "UpdateTimeToLive"}
 )
 
 // Scope is what a policy covers. An empty Region or Account means any.

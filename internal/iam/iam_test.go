@@ -21,6 +21,7 @@ func define(db *testdb.DB) {
 	db.Run("CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(50) UNIQUE, n INT)")
 	db.Run("CREATE TABLE posts (id INT PRIMARY KEY, author INT, FOREIGN KEY (author) REFERENCES users (id) ON DELETE CASCADE)")
 	db.Run("CREATE TABLE notes (id INT PRIMARY KEY)")
+	db.Run(`CREATE TABLE brief (id INT PRIMARY KEY, until TIMESTAMP) SECONDARY_ENGINE_ATTRIBUTE='{"expiry": "until"}'`)
 	db.Run("CREATE INDEX by_n ON users (n)")
 	db.Run("CREATE TABLE gone (id INT PRIMARY KEY)")
 	db.Run("ALTER TABLE gone MODIFY id VARCHAR(9)")

@@ -58,6 +58,11 @@ func (d *Database) OwnTables() []string {
 	return []string{BookkeepingTable(d.Name), CatalogTable(d.Name)}
 }
 
+// Uses reports whether a DynamoDB table is part of the database.
+func (d *Database) Uses(physical string) bool {
+	return slices.Contains(d.OwnTables(), physical) || slices.ContainsFunc(d.Tables(), func(t *Table) bool { return t.Physical == physical })
+}
+
 // Table returns the table with the name, or nil. Case matters.
 func (d *Database) Table(name string) *Table { return d.tables[name] }
 
@@ -72,6 +77,21 @@ func (d *Database) Tables() []*Table {
 // Views returns the views in the order of their names.
 func (d *Database) Views() []*View {
 	return slices.SortedFunc(maps.Values(d.views), func(a, b *View) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Related returns the table and all that foreign keys join it to, in either direction and at any distance.
+func (t *Table) Related() []*Table {
+	group, met := []*Table{t}, map[*Table]bool{t: true, nil: true}
+	for i := 0; i < len(group); i++ {
+		for _, fk := range slices.Concat(group[i].ForeignKeys, group[i].ReferencedBy) {
+			for _, other := range []*Table{fk.Child, fk.Parent} {
+				if !met[other] {
+					group, met[other] = append(group, other), true
+				}
+			}
+		}
+	}
+	return group
 }
 
 // KeyLedBy returns an index that begins with the columns, or nil.

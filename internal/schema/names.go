@@ -27,6 +27,9 @@ const MaxPrefix = 192
 // attribute. The table has no sort key.
 const BookkeepingKey = "key"
 
+// GuardExpiry is the attribute by which DynamoDB deletes the guards of expired rows.
+const GuardExpiry = "ttl"
+
 // CatalogTable names the DynamoDB table that holds a database's definitions.
 func CatalogTable(database string) string { return Escape(database) + catalogSuffix }
 

@@ -99,7 +99,15 @@ func (t *Table) showOptions() string {
 		" DEFAULT CHARSET=" + value.Collations.LookupCharsetName(t.Collation) +
 		when(needsCollate(t.Collation), " COLLATE="+value.Collations.LookupName(t.Collation))
 	return strings.Join(append([]string{text}, t.Options...), " ") + when(t.Comment != "", " COMMENT="+Quote(t.Comment)) +
-		showOption(" /*!80021 SECONDARY_ENGINE_ATTRIBUTE=%s */", settings.TableOption{Settings: t.Settings})
+		showOption(" /*!80021 SECONDARY_ENGINE_ATTRIBUTE=%s */", t.option())
+}
+
+func (t *Table) option() settings.TableOption {
+	option := settings.TableOption{Settings: t.Settings}
+	if t.Expiry != "" {
+		option.Expiry = &t.Expiry
+	}
+	return option
 }
 
 func showOption[T settings.Option](format string, option T) string {

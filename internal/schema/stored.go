@@ -114,11 +114,12 @@ func (s storedColumn) decode() (*Column, error) {
 func (t *Table) wellFormed() bool {
 	missing := func(position int) bool { return position < 0 || position >= len(t.Columns) }
 	badIndex := func(index *Index) bool {
-		return index == nil || len(index.Parts) == 0 || slices.ContainsFunc(index.Key(), func(part KeyPart) bool { return missing(part.Column) })
+		return index == nil || len(index.Parts) == 0 || index.Expiry != 0 && t.ColumnWithID(index.Expiry) < 0 ||
+			slices.ContainsFunc(index.Key(), func(part KeyPart) bool { return missing(part.Column) })
 	}
 	badForeignKey := func(fk *ForeignKey) bool {
 		return fk == nil || len(fk.Columns) != len(fk.ParentColumns) || slices.ContainsFunc(fk.Columns, missing) || max(fk.OnDelete, fk.OnUpdate) > SetNull
 	}
-	return !badIndex(t.Primary) && !slices.ContainsFunc(t.Indexes, badIndex) &&
+	return (t.Expiry == "" || t.ColumnNamed(t.Expiry) >= 0) && !badIndex(t.Primary) && !slices.ContainsFunc(t.Indexes, badIndex) &&
 		!slices.ContainsFunc(t.ForeignKeys, badForeignKey) && !slices.Contains(t.Checks, nil)
 }

@@ -71,6 +71,8 @@ type Table struct {
 	// Pending is set while the table is being created. SQL cannot name it, but
 	// its parents already honour its foreign keys.
 	Pending bool `json:"pending,omitempty"`
+	// Adopting marks a pending table whose DynamoDB table is a restored one, and must outlive it.
+	Adopting bool `json:"adopting,omitempty"`
 
 	Columns []*Column `json:"-"`
 	// Primary is never nil: a table declared without a key has a hidden one.
@@ -98,6 +100,8 @@ type Table struct {
 	Options []string `json:"options,omitempty"`
 	// Settings are those that DDL has given the DynamoDB table.
 	Settings settings.Settings `json:"settings,omitzero"`
+	// Expiry names the TIMESTAMP column from whose moment on a row is absent.
+	Expiry string `json:"expiry,omitempty"`
 }
 
 // Column is a column's definition.
@@ -153,6 +157,8 @@ type Index struct {
 	Suffix   []KeyPart `json:"suffix,omitempty"`
 	Unique   bool      `json:"unique,omitempty"`
 	KeysOnly bool      `json:"keysOnly,omitempty"`
+	// Expiry is the id of the column whose moment ends a unique key's guards.
+	Expiry ID `json:"expiry,omitempty"`
 	// Implicit marks an index made for a foreign key, which a declared one replaces.
 	Implicit bool `json:"implicit,omitempty"`
 	// Invisible indexes are maintained, but no plan chooses them.
@@ -254,6 +260,14 @@ func (t *Table) ColumnWithID(id ID) int {
 // AutoColumn returns the position of the AUTO_INCREMENT column, or -1.
 func (t *Table) AutoColumn() int {
 	return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.AutoIncrement })
+}
+
+// ExpiryAttribute returns the attribute of the Expiry column, or nothing if there is none.
+func (t *Table) ExpiryAttribute() string {
+	if t.Expiry == "" {
+		return ""
+	}
+	return t.Columns[t.ColumnNamed(t.Expiry)].Attribute
 }
 
 // HasPrimaryKey reports whether the primary key is a declared one.

@@ -97,6 +97,21 @@ func BeginsWith(name string, prefix attr.Value) Condition {
 	return func(p *placeholders) string { return "begins_with(" + p.name(name) + ", " + p.value(prefix) + ")" }
 }
 
+// HasKind holds if the attribute is of the type.
+func HasKind(name string, kind attr.Kind) Condition {
+	return func(p *placeholders) string {
+		return "attribute_type(" + p.name(name) + ", " + p.value(attr.S(kind.String())) + ")"
+	}
+}
+
+// Not holds if a condition does not. It is nil if that is.
+func Not(c Condition) Condition {
+	if c == nil {
+		return nil
+	}
+	return func(p *placeholders) string { return "NOT " + c(p) }
+}
+
 // And holds if all of its conditions that are not nil do.
 func And(conditions ...Condition) Condition { return join(" AND ", conditions) }
 

@@ -69,12 +69,12 @@ func (e *edit) rowAction() store.Action {
 		if !e.verified {
 			return store.Action{}
 		}
-		return store.Action{Condition: unchanged(s.Key, s.stored.item), Repeatable: versionOf(s.stored.item) != nil}
+		return store.Action{Condition: s.table.asRead(s.Key, s.stored.item), Repeatable: versionOf(s.stored.item) != nil}
 	case e.before == unread:
 		return store.Action{Put: e.after.item, Delete: !e.after.exists(), Repeatable: true, Witness: witness(nil, versionOf(e.after.item))}
 	}
 	action := store.Action{
-		Condition: unchanged(s.Key, e.before.item), Delete: !e.after.exists(),
+		Condition: s.table.asRead(s.Key, e.before.item), Delete: !e.after.exists(),
 		// Absence can come back, and a version cannot.
 		Repeatable: versionOf(e.before.item) != nil,
 		Witness:    witness(versionOf(e.before.item), versionOf(e.after.item)),
@@ -86,14 +86,17 @@ func (e *edit) rowAction() store.Action {
 }
 
 func (e *edit) guardAction() store.Action {
-	key := e.slot.Key[0].Name
+	key, vacant := e.slot.Key[0].Name, e.slot.expiry().vacant(e.slot.Key)
 	if e.after == nil || e.before.item.Equal(e.after.item) {
 		if !e.verified && (e.after == nil || !e.slot.disputed) {
 			return store.Action{}
 		}
-		return store.Action{Condition: store.Is(ownerAttribute, cmp.Or(e.before, e.slot.stored).item.Get(ownerAttribute))}
+		if read := cmp.Or(e.before, e.slot.stored); read.exists() {
+			return store.Action{Condition: store.Is(ownerAttribute, read.item.Get(ownerAttribute))}
+		}
+		return store.Action{Condition: vacant}
 	}
-	action := store.Action{Put: e.after.item, Delete: !e.after.exists(), Condition: store.Missing(key)}
+	action := store.Action{Put: e.after.item, Delete: !e.after.exists(), Condition: vacant}
 	if e.before.exists() {
 		action.Condition = store.Or(store.Is(ownerAttribute, e.before.item.Get(ownerAttribute)), store.Missing(key))
 	}

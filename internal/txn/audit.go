@@ -42,6 +42,8 @@ type auditedRow struct {
 	store.Location
 	name    string
 	version attr.Item
+	// end is when its guards should expire.
+	end attr.Value
 }
 
 func (r *auditedRow) unchanged() store.Action {
@@ -113,6 +115,9 @@ func (a *audit) found(t *schema.Table, fault Fault, format string, args ...any) 
 }
 
 func (a *audit) row(ctx context.Context, t *table, item attr.Item) {
+	if t.rowExpiry.ended(item) {
+		return
+	}
 	a.rows++
 	row, err := t.layout.Decode(item, nil)
 	if err != nil {
@@ -127,7 +132,7 @@ func (a *audit) row(ctx context.Context, t *table, item attr.Item) {
 	for _, index := range t.uniques {
 		if at, ok := t.guardAt(index, row); ok && index.State == schema.Public {
 			guard := a.guard(at, uniqueKey{t, index})
-			guard.holders = append(guard.holders, r)
+			guard.holders, r.end = append(guard.holders, r), t.guardEnd(index, row)
 		}
 	}
 	for _, fk := range t.references {

@@ -74,7 +74,14 @@ func (a *audit) bookkeepingItem(table string, item attr.Item) {
 func (a *audit) judgeGuard(g *guardAudit) {
 	t, owner := g.table, g.table.ownerOf(g.stored)
 	asRead := store.Is(ownerAttribute, g.stored.Get(ownerAttribute))
+	// DynamoDB may delete a guard as soon as its row has expired.
+	g.holders = slices.DeleteFunc(g.holders, func(r *auditedRow) bool {
+		return t.rowExpiry.ended(attr.Item{{Name: string(t.rowExpiry), Value: r.end}})
+	})
 	if len(g.holders) == 0 {
+		if g.stored == nil || t.guardExpiry.ended(g.stored) {
+			return
+		}
 		f := a.found(t.Table, StrayGuard, "key '%s' reserves a value that no row has (%x)", g.index.Name, g.Key[0].Value.Data[shardByte+1:])
 		f.repair = func(ctx context.Context) error {
 			return a.repairGuard(ctx, g, store.Action{Location: g.Location, Delete: true, Condition: asRead})
@@ -83,10 +90,16 @@ func (a *audit) judgeGuard(g *guardAudit) {
 	}
 	rightful := slices.IndexFunc(g.holders, func(r *auditedRow) bool { return r.Key.Equal(owner) })
 	first := g.holders[max(rightful, 0)]
-	if rightful < 0 {
+	if rightful < 0 || !g.stored.Get(schema.GuardExpiry).Equal(first.end) {
 		f := a.found(t.Table, MissingGuard, "row (%s) has no guard for key '%s'", first.name, g.index.Name)
-		put := store.Action{Location: g.Location, Put: guardFor(g.Key, first.Key).item, Condition: asRead}
-		f.state, f.repair = string(versionOf(first.version)), func(ctx context.Context) error { return a.repairGuard(ctx, g, put, first.unchanged()) }
+		actions := []store.Action{{Location: g.Location, Put: guardFor(g.Key, first.Key, first.end).item, Condition: asRead}, first.unchanged()}
+		f.state, f.repair = string(versionOf(first.version)), func(ctx context.Context) error { return a.repairGuard(ctx, g, actions...) }
+		if rightful >= 0 {
+			f.Detail += " that lasts as long as it does"
+			f.repair = func(ctx context.Context) error {
+				return a.store.Transact(ctx, a.permit([]*schema.Table{t.Table}), actions)
+			}
+		}
 	}
 	for _, r := range g.holders {
 		if r != first {

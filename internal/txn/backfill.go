@@ -65,7 +65,7 @@ func (m *Manager) Verify(ctx context.Context, definition *schema.Table, job Job,
 		return err
 	}
 	return m.walk(ctx, store.Source{Table: t.Physical}, job, func(items []attr.Item) error {
-		for _, item := range items {
+		for _, item := range slices.DeleteFunc(items, t.rowExpiry.ended) {
 			row, err := t.layout.Decode(item, nil)
 			if err == nil {
 				err = check(row)

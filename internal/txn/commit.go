@@ -127,8 +127,12 @@ func (m *Manager) verify(ctx context.Context, r request) (err error) {
 		slots     []*slot
 		locations []store.Location
 	)
+	attributes := history[:1:1]
 	for _, e := range r.edits {
 		if e.verified {
+			if !e.slot.table.tellsByVersion() {
+				attributes = nil
+			}
 			slots, locations = append(slots, e.slot), append(locations, e.slot.Location)
 		}
 	}
@@ -137,12 +141,15 @@ func (m *Manager) verify(ctx context.Context, r request) (err error) {
 	case 0:
 		return nil
 	case 1:
-		items[0], err = m.store.Get(ctx, store.Source{Table: slots[0].Table, Attributes: []string{history[0], slots[0].Key[0].Name}}, slots[0].Key)
+		if attributes != nil {
+			attributes = append(attributes, slots[0].Key[0].Name)
+		}
+		items[0], err = m.store.Get(ctx, store.Source{Table: slots[0].Table, Attributes: attributes}, slots[0].Key)
 	default:
-		items, err = m.store.Snapshot(ctx, locations, history[:1])
+		items, err = m.store.Snapshot(ctx, locations, attributes)
 	}
 	for i := 0; i < len(slots) && err == nil; i++ {
-		if !sameVersion(slots[i].stored.item, items[i]) {
+		if !slots[i].stillIs(items[i]) {
 			return refusedBy(slots[i])
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // countable returns the ranges whose items are exactly the rows of the reading, if there are such.
 func (r *reading) countable() ([]store.Range, bool) {
-	if r.tracks || r.PerSpan > 0 || !r.overlay.empty() {
+	if r.tracks || r.PerSpan > 0 || r.table.rowExpiry != "" || !r.overlay.empty() {
 		return nil, false
 	}
 	var ranges []store.Range

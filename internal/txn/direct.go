@@ -79,7 +79,7 @@ func (tx *Tx) WriteDirectly(ctx context.Context, d Direct) (result Result, settl
 		// The row is absent, fails a test, would not change, or needs SQL's own arithmetic.
 		row := rejection.Failed[0]
 		tx.learned = map[string]attr.Item{idOf(action.Location): row}
-		return Result{}, row == nil, nil
+		return Result{}, row == nil || t.rowExpiry.ended(row), nil
 	}
 	if err == nil || errors.Is(err, sqlerr.ErrUnknownOutcome) {
 		m.recent.note(t, action.Location, receipt.Item)
@@ -95,7 +95,7 @@ func (t *table) directAction(d Direct) (store.Action, bool) {
 	if err != nil || len(d.Tests) > maxDirectTerms {
 		return store.Action{}, false
 	}
-	conditions := []store.Condition{store.Exists(key[0].Name)}
+	conditions := []store.Condition{store.Exists(key[0].Name), store.Not(t.rowExpiry.passed())}
 	for _, test := range d.Tests {
 		condition, ok := t.condition(test)
 		if !ok {

@@ -20,8 +20,21 @@ func (t *table) guardAt(index *schema.Index, row value.Row) (store.Location, boo
 	return store.Location{Table: t.bookkeeping, Key: codec.BookkeepingKey(guardKind, index.ID, 0, packed)}, !hasNull
 }
 
-func guardFor(key, owner attr.Item) *image {
-	return &image{item: key.With(ownerAttribute, attr.Value{Kind: attr.Map, Elements: owner})}
+// guardFor returns a guard, which ends when its row does.
+func guardFor(key, owner attr.Item, end attr.Value) *image {
+	item := key.With(ownerAttribute, attr.Value{Kind: attr.Map, Elements: owner})
+	if end.Exists() {
+		item = item.With(schema.GuardExpiry, end)
+	}
+	return &image{item: item}
+}
+
+// guardEnd returns when a row's guard expires, or the absent value if it never does.
+func (t *table) guardEnd(index *schema.Index, row value.Row) attr.Value {
+	if index.Expiry == 0 || row == nil {
+		return attr.Value{}
+	}
+	return t.layout.EncodeColumn(row, t.ColumnWithID(index.Expiry))
 }
 
 // ownerOf returns the key of the row that a guard names, or nil if there is no guard.
@@ -34,7 +47,7 @@ func (t *table) ownerOf(guard attr.Item) attr.Item {
 
 // holdsGuard reports whether a stored row has the value that a guard stands for.
 func (t *table) holdsGuard(item attr.Item, index *schema.Index, guard attr.Item) (bool, error) {
-	if item == nil {
+	if item == nil || t.rowExpiry.ended(item) {
 		return false, nil
 	}
 	columns := make([]int, len(index.Parts))
@@ -72,7 +85,7 @@ func (w *Writer) ownerOfValue(t *table, index *schema.Index, row value.Row) (*sl
 	}
 	guard := w.tx.slot(t, guardItem, at)
 	current, err := w.know(guard, absent)
-	if err != nil || !current.exists() {
+	if err != nil || !guard.occupied() {
 		return nil, err
 	}
 	w.observe(guard)
@@ -83,11 +96,12 @@ func (w *Writer) moveGuards(old, next holder) error {
 	t := tableOf(old, next)
 	for _, index := range t.uniques {
 		from, to := w.guardHeld(old, index), w.guardHeld(next, index)
-		if from == to && old.slot == next.slot {
+		oldEnd, end := t.guardEnd(index, old.row), t.guardEnd(index, next.row)
+		if from == to && old.slot == next.slot && oldEnd.Equal(end) {
 			continue
 		}
 		if from != nil {
-			if err := w.releaseGuard(from, old.slot); err != nil {
+			if err := w.releaseGuard(from, old.slot, oldEnd); err != nil {
 				return err
 			}
 		}
@@ -98,21 +112,21 @@ func (w *Writer) moveGuards(old, next holder) error {
 		if err != nil {
 			return err
 		}
-		if current.exists() && !t.ownerOf(current.item).Equal(next.slot.Key) {
+		if to.occupied() && !t.ownerOf(current.item).Equal(next.slot.Key) {
 			w.observe(to)
 			return w.duplicate(t, index, next.row)
 		}
 		to.disputed = to.disputed || current.exists()
-		w.tx.record(to, guardFor(to.Key, next.slot.Key), nil)
+		w.tx.record(to, guardFor(to.Key, next.slot.Key, end), nil)
 	}
 	return nil
 }
 
 // releaseGuard needs no read: a row's guard names that row, unless a restored
 // table has brought duplicates, and then the commit says so.
-func (w *Writer) releaseGuard(guard, owner *slot) error {
+func (w *Writer) releaseGuard(guard, owner *slot, end attr.Value) error {
 	if _, refused := w.tx.learned[guard.id]; guard.current == nil && !refused && guard.dependants == 0 {
-		guard.stored = guardFor(guard.Key, owner.Key)
+		guard.stored = guardFor(guard.Key, owner.Key, end)
 		guard.current = guard.stored
 	}
 	current, err := w.know(guard, nil)

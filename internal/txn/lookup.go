@@ -52,6 +52,9 @@ func (r *reading) lookUp(ctx context.Context, first, end int) ([]found, error) {
 		return nil, err
 	}
 	for n, i := range asked {
+		if r.expired(items[n]) {
+			items[n] = nil
+		}
 		if items[n] == nil && r.tracks {
 			page[i] = found{span: first + i, vain: &store.Location{Table: home, Key: keys[n]}}
 		} else if items[n] != nil && !r.hides(items[n]) {
@@ -132,7 +135,7 @@ func (r *reading) fetchByGuard(ctx context.Context, keys []attr.Item) ([]attr.It
 		owners []attr.Item
 	)
 	for i, guard := range guards {
-		if owner := r.table.ownerOf(guard); owner != nil {
+		if owner := r.table.ownerOf(guard); owner != nil && !r.table.guardExpiry.ended(guard) {
 			owned, owners = append(owned, i), append(owners, owner)
 		}
 	}

@@ -31,7 +31,11 @@ func (tx *Tx) overlay(r *reading) overlay {
 		for _, s := range tx.slots {
 			// A guard that exists leads to its row, which is hidden or not in its own right.
 			if s.shadows() && (s.kind == rowItem || s.kind == guardItem && !s.current.exists()) && s.table.Revision == r.Table.Revision && s.table.ID == r.Table.ID {
-				o.add(r, s.id, s.current)
+				content := absent
+				if s.occupied() {
+					content = s.current
+				}
+				o.add(r, s.id, content)
 			}
 		}
 	case r.ForWrite && tx.unfinished != nil:

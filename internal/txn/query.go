@@ -113,7 +113,7 @@ func (q *query) readItems(ctx context.Context) (rows []found, next attr.Item, _ 
 		disordered = disordered || moved
 	}
 	rows = slices.Grow(q.early, len(items))
-	for _, item := range items {
+	for _, item := range slices.DeleteFunc(items, q.expired) {
 		f, err := q.decode(item, q.span)
 		if err != nil {
 			return nil, nil, err

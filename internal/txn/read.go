@@ -74,6 +74,8 @@ type reading struct {
 	overlay        overlay
 	// learned holds rows that a refused write has just returned.
 	learned map[string]attr.Item
+	// began is the moment by which rows are judged to have expired, if they can.
+	began attr.Value
 }
 
 // Read starts reading. The rows include the transaction's own writes.
@@ -102,6 +104,9 @@ func (tx *Tx) newReading(read Read) (*reading, error) {
 		return nil, err
 	}
 	r := &reading{Read: read, manager: tx.manager, table: t, learned: tx.learned}
+	if t.rowExpiry != "" {
+		r.began = presentMoment()
+	}
 	r.tracks = tx.explicit && (read.Lock || tx.options.Isolation != ReadCommitted)
 	r.distrustsIndex = tx.explicit || tx.writing
 	r.from = store.Source{Table: t.Physical, Eventual: read.Eventual && !r.distrustsIndex}
@@ -116,6 +121,9 @@ func (tx *Tx) newReading(read Read) (*reading, error) {
 func (r *reading) project() {
 	r.decoded = append([]int{}, r.Columns...)
 	var extra []string
+	if r.table.rowExpiry != "" {
+		extra = append(extra, string(r.table.rowExpiry))
+	}
 	if r.distrustsIndex || r.Index != nil && r.Index != r.Table.Primary {
 		extra = append(extra, codec.VersionAttribute)
 	}
@@ -160,6 +168,8 @@ func (r *reading) sources(ctx context.Context) []source {
 	}
 	return sources
 }
+
+func (r *reading) expired(item attr.Item) bool { return r.table.rowExpiry.endedBy(r.began, item) }
 
 func (r *reading) decode(item attr.Item, span int) (found, error) {
 	row, err := r.table.layout.Decode(item, r.decoded)

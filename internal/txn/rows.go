@@ -85,11 +85,10 @@ func (w *Writer) prepare(definition *schema.Table, row value.Row) (*table, *slot
 }
 
 func (w *Writer) clash(t *table, s *slot, row value.Row) (*Clash, error) {
-	before, err := w.know(s, absent)
-	if err != nil {
+	if _, err := w.know(s, absent); err != nil {
 		return nil, err
 	}
-	if w.observe(s); before.exists() {
+	if w.observe(s); s.occupied() {
 		return &Clash{t.Primary, w.duplicate(t, t.Primary, row), s}, nil
 	}
 	for _, index := range t.uniques {
@@ -154,11 +153,10 @@ func (w *Writer) rewrite(from, to *slot, row value.Row, keep attr.Item) error {
 		return err
 	}
 	if to != from {
-		taken, err := w.know(to, absent)
-		if err != nil {
+		if _, err := w.know(to, absent); err != nil {
 			return err
 		}
-		if w.observe(to); taken.exists() {
+		if w.observe(to); to.occupied() {
 			return w.duplicate(to.table, to.table.Primary, row)
 		}
 	}

@@ -29,7 +29,7 @@ type rowSink struct {
 func (k *rowSink) Begin() { k.rows, k.err = k.rows[:0], nil }
 
 func (k *rowSink) Add(item attr.Item) {
-	if k.err != nil || k.hides(item) || k.met != nil && k.met[idOf(k.table.at(item))] {
+	if k.err != nil || k.hides(item) || k.expired(item) || k.met != nil && k.met[idOf(k.table.at(item))] {
 		return
 	}
 	f := found{span: k.span}

@@ -32,6 +32,8 @@ type table struct {
 	indexes      []globalIndex
 	// constrained marks the columns that cannot change without a look at the old row.
 	constrained []bool
+
+	rowExpiry, guardExpiry expiry
 }
 
 // computedColumn is a column whose value follows from the rest of its row.
@@ -65,11 +67,15 @@ func (m *Manager) table(definition *schema.Table) (*table, error) {
 }
 
 func (t *table) listKeys() {
+	t.rowExpiry = expiry(t.ExpiryAttribute())
 	for _, index := range t.Indexes {
 		if index.Unique && index.Maintained() {
 			t.uniques = append(t.uniques, index)
 			for _, part := range index.Parts {
 				t.constrained[part.Column] = true
+			}
+			if index.Expiry != 0 {
+				t.guardExpiry, t.constrained[t.ColumnWithID(index.Expiry)] = schema.GuardExpiry, true
 			}
 		}
 		if index.Physical != "" {

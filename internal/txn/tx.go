@@ -131,7 +131,7 @@ func (tx *Tx) saw(r *reading, f *found) error {
 	if !s.shadows() {
 		s.stored = new(f.image)
 		s.current = s.stored
-	} else if s.changes == 0 && !sameVersion(s.stored.item, f.item) {
+	} else if s.changes == 0 && !s.stillIs(f.item) {
 		return conflictOn(s)
 	}
 	tx.track(s)

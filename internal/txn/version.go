@@ -66,6 +66,25 @@ func unchanged(key, read attr.Item) store.Condition {
 	}
 }
 
+// asRead holds if a row is still as it was read: absent, or unchanged and unexpired.
+func (t *table) asRead(key, read attr.Item) store.Condition {
+	if read == nil {
+		return t.rowExpiry.vacant(key)
+	}
+	return store.And(unchanged(key, read), store.Not(t.rowExpiry.passed()))
+}
+
+// stillIs is asRead in the client, for a row or a guard.
+func (s *slot) stillIs(item attr.Item) bool {
+	if s.expiry().ended(item) {
+		item = nil
+	}
+	return sameVersion(s.stored.item, item)
+}
+
+// tellsByVersion reports whether stillIs needs no more of the table's items than their versions.
+func (t *table) tellsByVersion() bool { return t.rowExpiry == "" && t.guardExpiry == "" }
+
 // witness judges a write of one version over another, which may be unknown. A
 // deletion writes none.
 func witness(replaced, written []byte) func(attr.Item) store.Verdict {

@@ -96,6 +96,9 @@ func (w *Writer) load(slots []*slot) error {
 }
 
 func (w *Writer) fill(s *slot, item attr.Item) (err error) {
+	if s.expiry().ended(item) {
+		item = nil
+	}
 	content := &image{item: item}
 	if s.kind == rowItem && item != nil {
 		if content.row, err = s.table.layout.Decode(item, nil); err != nil {

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/iam"
+	"github.com/monosql/monosql/internal/testdb"
+)
+
+// shop is a database in the migrate role, and a moment in its past.
+type shop struct {
+	*testdb.DB
+	t    *testing.T
+	then time.Time
+}
+
+func openShop(t *testing.T) *shop {
+	db := testdb.Embedded(t).Open(testdb.Scans)
+	db.Intercept(testdb.NewPolicy(t, iam.Migrate, iam.Scope{Database: "test"}).Enforce)
+	db.Run(`ALTER DATABASE test SECONDARY_ENGINE_ATTRIBUTE='{"recoveryDays": 1}'`)
+	db.Run("CREATE TABLE teams (id INT PRIMARY KEY)")
+	db.Run(`CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(50) UNIQUE, team INT, boss INT, age VARCHAR(9), nick VARCHAR(9),
+		KEY (nick), UNIQUE (team, email), CHECK (email <> ''), FOREIGN KEY (team) REFERENCES teams (id), FOREIGN KEY (boss) REFERENCES users (id))`)
+	db.Run("CREATE TABLE posts (id INT PRIMARY KEY, author INT, FOREIGN KEY (author) REFERENCES users (id))")
+	db.Run("INSERT INTO teams VALUES (1), (2)")
+	db.Run("INSERT INTO users VALUES (1, 'a', 1, NULL, '30', 'ada'), (2, 'b', 2, 1, '40', 'bob'), (3, 'c', 2, 1, '40', 'cy')")
+	db.Run("INSERT INTO posts VALUES (1, 1)")
+	// The engine restores to the millisecond.
+	time.Sleep(2 * time.Millisecond)
+	defer time.Sleep(2 * time.Millisecond)
+	return &shop{DB: db, t: t, then: time.Now()}
+}
+
+// rewind has DynamoDB restore a table to the shop's moment.
+func (s *shop) rewind(source, target string) {
+	s.t.Helper()
+	if _, err := s.Server.Client.RestoreTableToPointInTime(s.t.Context(), &dynamodb.RestoreTableToPointInTimeInput{
+		SourceTableName: &source, TargetTableName: &target, RestoreDateTime: &s.then,
+	}); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *shop) adopt(r ddl.Restored, fails bool, want ...string) {
+	s.t.Helper()
+	var out strings.Builder
+	err := runRestore(s.t.Context(), s.Connection().Conn, r, &out)
+	if err != nil {
+		out.WriteString(err.Error())
+	}
+	for _, text := range append(want, "") {
+		if (err != nil) != fails || !strings.Contains(out.String(), text) {
+			s.t.Fatalf("%+v: want %q in\n%s", r, text, &out)
+		}
+	}
+}
+
+func (s *shop) exists(table string) bool {
+	_, err := s.Server.Client.DescribeTable(s.t.Context(), &dynamodb.DescribeTableInput{TableName: &table})
+	return err == nil
+}
+
+// Each test ends with a monosql check, which must be clean.
+func TestRestoreBothWaysAcrossSchemaChanges(t *testing.T) {
+	s := openShop(t)
+	s.Fails(1062, "ALTER TABLE users ADD fails INT AS (1), ADD UNIQUE (age)")
+	s.Run("ALTER TABLE users MODIFY age INT, DROP nick, ADD plan VARCHAR(9) DEFAULT 'free'")
+	s.Run("ALTER TABLE users ADD nick INT, ADD months INT AS (age * 12), ADD KEY by_plan (plan, months)")
+	s.Run("DELETE FROM users WHERE id > 1")
+	s.Run("INSERT INTO users (id, email, team) VALUES (50, 'z', 1)")
+	s.rewind("test.users", "test.users-1")
+	s.rewind("test.users", "test.users-2")
+
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.users-1", As: "old"}, false, "old is now test.users-1")
+	s.Expect("SELECT * FROM old WHERE nick = 'bob'", "2 b 2 1 40 bob")
+	s.Fails(1062, "INSERT INTO old (email) VALUES ('b')")
+	s.Run("INSERT INTO old (email) VALUES ('z')")
+	s.Expect("SELECT id FROM users ORDER BY id", "1", "50")
+
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.users-2"}, false, "test.users is no longer used")
+	s.Expect("SELECT * FROM users WHERE plan = 'free' ORDER BY id", "1 a 1 NULL 30 free NULL 360", "2 b 2 1 40 free NULL 480", "3 c 2 1 40 free NULL 480")
+	s.Expect("SELECT email FROM users WHERE team = 2", "b", "c")
+	s.Fails(1062, "INSERT INTO users (email) VALUES ('b')")
+	s.Fails(1451, "DELETE FROM teams WHERE id = 2")
+	s.Fails(1451, "DELETE FROM users WHERE id = 1")
+	s.Fails(1452, "INSERT INTO posts VALUES (2, 50)")
+	s.Run("INSERT INTO users (email) VALUES ('z')")
+	s.Expect("SELECT id > 50 FROM users WHERE email = 'z'", "1")
+	s.then = time.Now()
+	s.rewind("test.users-2", "test.recovery-is-on-again")
+
+	s.Run("DROP DATABASE test")
+	if !s.exists("test.users") || s.exists("test.users-1") || s.exists("test.users-2") {
+		t.Error("DROP DATABASE must delete the adopted tables, and keep the replaced one")
+	}
+}
+
+func TestRestoreListsDuplicatesAndOrphansAndCanBeTakenBack(t *testing.T) {
+	s := openShop(t)
+	s.Run("DELETE FROM users WHERE id > 1")
+	s.Run("DELETE FROM teams WHERE id = 2")
+	s.Run("ALTER TABLE users ADD UNIQUE (age)")
+	s.Run("INSERT INTO users (id) VALUES (9)")
+	s.Run("INSERT INTO posts VALUES (2, 9)")
+	s.rewind("test.users", "test.back")
+	before := time.Now()
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.back"}, true,
+		"duplicate in users", "orphan in users: row (id=2)", "orphan in posts: row (id=2)", "4 problems")
+	s.Expect("SELECT id FROM users ORDER BY id", "1", "2", "3")
+
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.users", At: before}, false)
+	s.Expect("SELECT id FROM users ORDER BY id", "1", "9")
+}
+
+func TestRestoreOfADroppedTable(t *testing.T) {
+	s := openShop(t)
+	s.rewind("test.posts", "test.back")
+	s.Run("DROP TABLE posts")
+	s.adopt(ddl.Restored{Table: "posts", Physical: "test.back"}, false)
+	s.Expect("SELECT * FROM posts", "1 1")
+	s.Fails(1452, "INSERT INTO posts VALUES (2, 9)")
+}
+
+func TestAFailedRestoreChangesAndDeletesNothing(t *testing.T) {
+	s := openShop(t)
+	s.rewind("test.users", "test.back")
+	s.Run("DELETE FROM users WHERE id = 3")
+	for want, r := range map[string]ddl.Restored{
+		"must begin with test.":  {Table: "users", Physical: "back"},
+		"no table named":         {Table: "users", Physical: "test.none"},
+		"not a table in test.us": {Table: "posts", Physical: "test.back"},
+		"give it with --at":      {Table: "users", Physical: "test.posts"},
+		"uses test.posts":        {Table: "users", Physical: "test.posts", At: s.then},
+		"already exists":         {Table: "users", Physical: "test.back", As: "teams"},
+	} {
+		s.adopt(r, true, want)
+	}
+	tagged := false
+	s.Intercept(func(r testdb.Request) *http.Response {
+		if tagged = tagged || r.Operation == "TagResource"; tagged && strings.Contains(r.Body, `switched`) {
+			return testdb.Refusal("AccessDeniedException", "no")
+		}
+		return nil
+	})
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.back"}, true, "Permission denied")
+	s.Expect("SELECT id FROM users ORDER BY id", "1", "2")
+	s.Intercept(nil)
+	s.adopt(ddl.Restored{Table: "users", Physical: "test.back"}, false)
+	s.Expect("SELECT id FROM users ORDER BY id", "1", "2", "3")
+}

@@ -1,0 +1,195 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
+	"github.com/monosql/monosql/internal/txn"
+)
+
+// Adopted is the outcome of an adoption.
+type Adopted struct {
+	Table string
+	// At is the moment that the rows are from.
+	At time.Time
+	// Replaced is the DynamoDB table that is no longer used, if there is one.
+	Replaced string
+	Warnings []error
+	// Report is a check of the table and of all that foreign keys join it to.
+	txn.Report
+}
+
+// Adopt makes a restored DynamoDB table part of a database. If r.At is zero, DynamoDB
+// is asked for it. SQL sees no change until the table's bookkeeping is complete.
+func (c *Catalog) Adopt(ctx context.Context, manager *txn.Manager, database string, r ddl.Restored) (result Adopted, err error) {
+	if prefix := schema.Escape(database) + "."; !strings.HasPrefix(r.Physical, prefix) {
+		return result, sqlerr.WrongArguments.New("The name of a restored table must begin with %s, or the database's IAM policies would not cover it", prefix)
+	}
+	if _, err := c.Database(ctx, database, true); err != nil {
+		return result, err
+	}
+	found, err := c.store.Describe(ctx, r.Physical)
+	if err != nil {
+		return result, err
+	}
+	if r.At.IsZero() {
+		if r.At, r.From = found.RestoredAt, found.RestoredFrom; r.At.IsZero() {
+			return result, sqlerr.WrongArguments.New("DynamoDB does not say what moment %s was restored to: give it with --at", r.Physical)
+		}
+	}
+	st := &statement{catalog: c, manager: manager, digest: randomName(), started: time.Now().UTC()}
+	st.session.Warn = func(warning error) { result.Warnings = append(result.Warnings, warning) }
+	err = c.edit(ctx, c.cache(database).current.Load().state, func(ctx context.Context, e *editor) error {
+		return (&job{statement: st, editor: e}).adopt(ctx, r, found, &result)
+	})
+	if err != nil {
+		return result, err
+	}
+	db, err := c.Database(ctx, database, true)
+	if err == nil {
+		result.Report, err = manager.Check(ctx, db.Table(result.Table).Related(), true)
+	}
+	return result, err
+}
+
+func (j *job) adopt(ctx context.Context, r ddl.Restored, found *store.Description, result *Adopted) error {
+	e := j.editor
+	if !e.exists() {
+		return unknownDatabase(e.name)
+	}
+	if err := j.conclude(ctx); err != nil {
+		return err
+	}
+	j.clearDebris(ctx)
+	db := e.link().database
+	if db.Uses(r.Physical) {
+		return sqlerr.WrongArguments.New("The database uses %s already", r.Physical)
+	}
+	history, err := e.versions(ctx)
+	if err != nil {
+		return err
+	}
+	a, err := ddl.Adopt(r, history, ddl.Source{Database: db, NextID: e.NextID})
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(tableSpec(a.Table, "").Key, found.Key) {
+		return sqlerr.WrongArguments.New("%s is no copy of '%s': its key differs", r.Physical, r.Table)
+	}
+	if err := j.takeOn(ctx, a, found); err != nil {
+		j.undo(ctx)
+		return err
+	}
+	j.warn(a.Warnings...)
+	if result.Table, result.At = a.Table.Name, r.At; a.Replaces != nil {
+		result.Replaced = a.Replaces.Physical
+	}
+	return j.finish(ctx)
+}
+
+// takeOn prepares the table out of SQL's sight, and then switches to it.
+func (j *job) takeOn(ctx context.Context, a *ddl.Adoption, found *store.Description) error {
+	e, t := j.editor, a.Table
+	for _, stage := range a.Conversions {
+		if err := j.manager.Unleased().Backfill(ctx, stage, j.reporting(t, "backfill")); err != nil {
+			return sqlerr.StorageFailure.Wrap(err, "The restored rows cannot follow the changes made to '%s' since: %v. Adopt them beside it, with --as", t.Name, err)
+		}
+	}
+	pending := t.Clone()
+	pending.Pending, pending.Adopting = true, true
+	for _, fk := range pending.ForeignKeys {
+		if fk.ParentName == t.Name {
+			fk.ParentName = "" // The name is still the live table's, whose deletes must not cascade to this one.
+		}
+	}
+	if err := j.stage(ctx, &ddl.Change{NextID: a.NextID}, pending); err != nil {
+		return err
+	}
+	if err := j.alignIndexes(ctx, t, found); err != nil {
+		return err
+	}
+	// Its parents must know of the table before it has children to count.
+	if err := e.settle(ctx); err != nil {
+		return err
+	}
+	if _, err := j.manager.Check(ctx, []*schema.Table{e.linkedTable(t.ID)}, true); err != nil {
+		return err
+	}
+	if err := j.inheritSettings(ctx, a); err != nil {
+		return err
+	}
+	next := e.fork()
+	next.put(t)
+	if old := a.Replaces; old != nil {
+		next.discard(next.detach(old.ID, t))
+	}
+	next.Journal = &journal{Statement: j.digest, Switched: true, Expiring: t.ID}
+	return e.commit(ctx, next)
+}
+
+// alignIndexes gives a restored table the indexes of its definition, and keeps any that monosql did not make.
+func (j *job) alignIndexes(ctx context.Context, t *schema.Table, found *store.Description) error {
+	for _, index := range found.Indexes {
+		if slices.Contains(t.RetiredIndexes, index.Name) {
+			if err := j.catalog.store.DeleteIndex(ctx, t.Physical, index.Name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, index := range tableSpec(t, "").Indexes {
+		if err := j.catalog.store.CreateIndex(ctx, t.Physical, index); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inheritSettings gives a restored table what a restore leaves out.
+func (j *job) inheritSettings(ctx context.Context, a *ddl.Adoption) error {
+	s, t := j.catalog.store, a.Table
+	if a.Replaces != nil {
+		// Someone may have deleted the table, which is why it is being restored.
+		on, err := s.Safeguards(ctx, a.Replaces.Physical)
+		if err != nil && !errors.Is(err, store.ErrNoTable) {
+			return err
+		}
+		t.Settings = t.Settings.With(on)
+	}
+	if err := s.Configure(ctx, t.Physical, t.Settings); err != nil {
+		return err
+	}
+	return s.Claim(ctx, t.Physical, j.editor.maker(t.ID))
+}
+
+// versions returns the definitions in the history, oldest first, and then those in force.
+func (e *editor) versions(ctx context.Context) (versions []ddl.Version, err error) {
+	items, err := e.catalog.list(ctx, e.name, historyPartition)
+	if err != nil {
+		return nil, err
+	}
+	for name, item := range items {
+		_, stamp, _ := strings.Cut(name, "#")
+		until, err := time.Parse(historyTime, stamp)
+		if err != nil {
+			return nil, damaged(e.name, name, err)
+		}
+		former, err := decodeEntry(e.name, name, item)
+		if err != nil {
+			return nil, err
+		}
+		former.table.Database = e.name
+		versions = append(versions, ddl.Version{Table: former.table, Until: until})
+	}
+	slices.SortFunc(versions, func(a, b ddl.Version) int { return a.Until.Compare(b.Until) })
+	for _, t := range e.link().database.Tables() {
+		versions = append(versions, ddl.Version{Table: t})
+	}
+	return versions, nil
+}

@@ -1,0 +1,30 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/monosql/monosql/internal/schema"
+)
+
+// startExpiry has DynamoDB delete a table's expired rows and their guards, if its rows expire.
+func (j *job) startExpiry(ctx context.Context, t *schema.Table) error {
+	if t.Expiry == "" {
+		return nil
+	}
+	s := j.catalog.store
+	if slices.ContainsFunc(t.Indexes, func(index *schema.Index) bool { return index.Expiry != 0 }) {
+		if err := s.SetTimeToLive(ctx, schema.BookkeepingTable(j.editor.name), schema.GuardExpiry); err != nil {
+			return err
+		}
+	}
+	return s.SetTimeToLive(ctx, t.Physical, t.ExpiryAttribute())
+}
+
+// endExpiry deletes the expired rows of a table in which no other is due, and turns off its time to live.
+func (j *job) endExpiry(ctx context.Context, t *schema.Table) error {
+	if err := j.manager.Purge(ctx, t, j.reporting(t, "truncate")); err != nil {
+		return err
+	}
+	return j.catalog.store.SetTimeToLive(ctx, t.Physical, "")
+}

@@ -1,0 +1,21 @@
+package session
+
+import (
+	"context"
+
+	"github.com/monosql/monosql/internal/catalog"
+	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/store"
+)
+
+// Adopt makes a restored DynamoDB table part of the current database.
+func (s *Session) Adopt(ctx context.Context, restored ddl.Restored) (_ catalog.Adopted, err error) {
+	defer recoverAs(&err)
+	if s.database == "" {
+		return catalog.Adopted{}, errNoDatabase()
+	}
+	return s.pool.catalog.Adopt(ctx, s.pool.manager, s.database, restored)
+}
+
+// Store is the session's way to DynamoDB, for the tools that look beneath SQL.
+func (s *Session) Store() *store.Store { return s.pool.catalog.Store() }
