@@ -66,12 +66,18 @@ const (
 //
 // No other error is retried: after [ErrUnknownOutcome] the transaction may have committed.
 func Transact(ctx context.Context, db Beginner, options *sql.TxOptions, work func(tx *sql.Tx) error) error {
+	return Retry(ctx, func() error { return transactOnce(ctx, db, options, work) })
+}
+
+// Retry is the loop of [Transact], for a library that runs transactions itself:
+// it calls transaction until that returns anything but [ErrConflict], or time is up.
+func Retry(ctx context.Context, transaction func() error) error {
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		deadline = time.Now().Add(retryFor)
 	}
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := transactOnce(ctx, db, options, work)
+		err := transaction()
 		delay := rand.N(pause)
 		if !errors.Is(err, ErrConflict) || errors.Is(err, ErrPartialWrite) || time.Until(deadline) < delay {
 			return err

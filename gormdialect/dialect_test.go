@@ -3,6 +3,8 @@ package gormdialect_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -120,6 +122,40 @@ func TestSecondAutoMigrateIssuesNoDDL(t *testing.T) {
 	}
 }
 
+// GORM spells the type "decimal(10, 2)" and compares it with "decimal(10,2)", on MySQL too.
+func TestRepeatedAlterOfAPrecisionTagWritesNothing(t *testing.T) {
+	type Price struct {
+		ID     uint
+		Amount float64 `gorm:"precision:10;scale:2"`
+	}
+	db, pool := open(t, gorm.Config{})
+	check(t, db.AutoMigrate(&Price{}))
+	for _, request := range pool.Record(func() {
+		if again := executed(t, db, func() error { return db.AutoMigrate(&Price{}) }); len(again) != 1 {
+			t.Errorf("the second run sent %q, want one ALTER TABLE", again)
+		}
+	}) {
+		if !slices.Contains([]string{"GetItem", "Query", "Scan", "ListTables"}, request.Operation) {
+			t.Errorf("it sent %s", request.Operation)
+		}
+	}
+}
+
+// GORM finds the database's name in information_schema.SCHEMATA, and takes a failure there for "no such table".
+func TestAutoMigrateWithoutPermissionToListTables(t *testing.T) {
+	db, pool := open(t, gorm.Config{})
+	pool.Intercept(func(request testdb.Request) *http.Response {
+		if request.Operation == "ListTables" {
+			return testdb.Refusal("AccessDeniedException", "not authorized to perform: dynamodb:ListTables")
+		}
+		return nil
+	})
+	defer pool.Intercept(nil)
+	if again := executed(t, db, func() error { return db.AutoMigrate(models...) }); len(again) > 0 {
+		t.Errorf("it sent %q", again)
+	}
+}
+
 func TestAutoMigrateExtendsATableWithRows(t *testing.T) {
 	db, pool := open(t, gorm.Config{})
 	check(t, db.Create(&Counter{N: 7}).Error)
@@ -130,6 +166,14 @@ func TestAutoMigrateExtendsATableWithRows(t *testing.T) {
 	}
 	check(t, db.AutoMigrate(&Counter{}))
 	pool.Expect("SELECT id, n FROM counters WHERE label = 'none'", "1 7")
+}
+
+func TestTableOptionsGiveMySQLsCollation(t *testing.T) {
+	type Tag struct{ ID string }
+	db, _ := open(t, gorm.Config{})
+	check(t, db.Set("gorm:table_options", "COLLATE utf8mb4_0900_ai_ci").AutoMigrate(&Tag{}))
+	check(t, db.Create(&Tag{ID: "Café"}).Error)
+	check(t, db.First(&Tag{ID: "CAFE"}).Error)
 }
 
 func TestAssociations(t *testing.T) {
@@ -171,6 +215,8 @@ func TestSoftDelete(t *testing.T) {
 
 	sends(t, pool, "UpdateItem", func() *gorm.DB { return db.Delete(&users[0]) })
 	fails(t, db.First(&User{}, users[0].ID).Error, gorm.ErrRecordNotFound)
+	fails(t, db.Take(&User{}).Error, monosql.ErrFullScan)
+	sends(t, pool, "Scan", func() *gorm.DB { return db.Unscoped().Take(&User{}) })
 	sends(t, pool, "GetItem", func() *gorm.DB { return db.Unscoped().First(&User{}, users[0].ID) })
 	if live, indexed := count(t, db, &User{}), indexedUsers(t, pool); live != 1 || indexed != 1 {
 		t.Errorf("%d rows are live and %d indexed, want 1 and 1", live, indexed)
@@ -237,6 +283,18 @@ func TestAllowScan(t *testing.T) {
 			check(t, gormdialect.AllowScan(db).Where("name = 'Bo'").Delete(&User{}).Error)
 			fails(t, db.Where("name = 'Cy'").Delete(&User{}).Error, monosql.ErrFullScan)
 		})
+	}
+}
+
+func TestGenericsScanByContext(t *testing.T) {
+	db, _ := open(t, gorm.Config{})
+	counters := gorm.G[Counter](db)
+	check(t, counters.Create(t.Context(), &Counter{N: 7}))
+	_, err := counters.Where("n = 7").First(t.Context())
+	fails(t, err, monosql.ErrFullScan)
+	found, err := counters.Where("n = 7").First(monosql.WithVariable(t.Context(), "monosql_full_tbl_scan", "on"))
+	if err != nil || found.ID != 1 {
+		t.Errorf("found %v with error %v", found, err)
 	}
 }
 

@@ -2,12 +2,26 @@ package gormdialect
 
 import (
 	"cmp"
+	"database/sql"
 	"reflect"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/callbacks"
 	"gorm.io/gorm/schema"
+
+	"github.com/monosql/monosql"
 )
+
+// Transact is db.Transaction, run again after a conflict as [monosql.Transact]
+// would. It is for work that reads a row and then writes, which on MySQL would
+// lock it. Inside another transaction it runs once, since a conflict undoes all.
+func Transact(db *gorm.DB, work func(tx *gorm.DB) error, options ...*sql.TxOptions) error {
+	attempt := func() error { return db.Transaction(work, options...) }
+	if _, nested := db.Statement.ConnPool.(gorm.TxCommitter); nested {
+		return attempt()
+	}
+	return monosql.Retry(db.Statement.Context, attempt)
+}
 
 // skipNeedlessTransactions drops GORM's default transaction around a write that
 // is one statement. Outside a transaction, an update by key is one UpdateItem,

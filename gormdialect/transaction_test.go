@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/monosql/monosql"
 	"github.com/monosql/monosql/gormdialect"
 	"github.com/monosql/monosql/internal/testdb"
 	"github.com/monosql/monosql/monosqltest"
@@ -68,6 +69,38 @@ func TestRacingTransactionsDoNotConflict(t *testing.T) {
 	check(t, err)
 	testdb.On(t, pool).Expect(`SELECT g.n, c.n, (SELECT COUNT(*) FROM users u JOIN pets p ON p.user_id = u.id WHERE company_id = 1)
 		FROM gauges g, counters c WHERE g.id = 1 AND c.id = 1`, fmt.Sprint(2*racers, racers, racers))
+}
+
+func TestStaleReadStillConflicts(t *testing.T) {
+	db, pool := open(t, gorm.Config{})
+	check(t, db.Create(&Counter{}).Error)
+	fails(t, db.Transaction(func(tx *gorm.DB) error {
+		var counter Counter
+		check(t, tx.Clauses(clause.Locking{Strength: "UPDATE"}).First(&counter, 1).Error)
+		pool.Run("UPDATE counters SET n = 10 WHERE id = 1")
+		return tx.Model(&counter).Update("n", counter.N+1).Error
+	}), monosql.ErrConflict)
+	pool.Expect("SELECT n FROM counters WHERE id = 1", "10")
+}
+
+func TestTransactRetriesReadModifyWrite(t *testing.T) {
+	db, pool := open(t, gorm.Config{})
+	check(t, db.Create(&Counter{}).Error)
+	race(t, func() error {
+		return gormdialect.Transact(db, func(tx *gorm.DB) error {
+			var counter Counter
+			if err := tx.First(&counter, 1).Error; err != nil {
+				return err
+			}
+			counter.N++
+			return tx.Save(&counter).Error
+		})
+	})
+	fails(t, db.Transaction(func(tx *gorm.DB) error {
+		check(t, gormdialect.Transact(tx, func(tx *gorm.DB) error { return tx.Delete(&Counter{ID: 1}).Error }))
+		return errChangedMind
+	}), errChangedMind)
+	pool.Expect("SELECT n FROM counters WHERE id = 1", fmt.Sprint(racers))
 }
 
 func TestFailedHookUndoesTheWrite(t *testing.T) {
