@@ -48,7 +48,7 @@ func (d dialector) Initialize(db *gorm.DB) error {
 	if err := base.Initialize(db); err != nil {
 		return err
 	}
-	return cmp.Or(reportErrors(db, base), skipNeedlessTransactions(db))
+	return cmp.Or(reportErrors(db, base), steadyCounts(db), skipNeedlessTransactions(db))
 }
 
 // useDriver has config open its DSN with monosql, and turns on the assumed variables that the DSN leaves out.

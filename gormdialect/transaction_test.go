@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -69,6 +70,35 @@ func TestRacingTransactionsDoNotConflict(t *testing.T) {
 	check(t, err)
 	testdb.On(t, pool).Expect(`SELECT g.n, c.n, (SELECT COUNT(*) FROM users u JOIN pets p ON p.user_id = u.id WHERE company_id = 1)
 		FROM gauges g, counters c WHERE g.id = 1 AND c.id = 1`, fmt.Sprint(2*racers, racers, racers))
+}
+
+// Each of these changes a row when it first runs, and none when it is replayed.
+func TestOvertakenByTheSameValues(t *testing.T) {
+	now := time.Now().Truncate(time.Second)
+	db, pool := open(t, gorm.Config{NowFunc: func() time.Time { return now }})
+	check(t, errors.Join(db.Create(&User{}).Error, db.Create(&Counter{}).Error))
+	now = now.Add(time.Second)
+	overtaken := func(write func(*gorm.DB) error) error {
+		return db.Transaction(func(tx *gorm.DB) error { return errors.Join(write(tx), write(db)) })
+	}
+	ada := func(db *gorm.DB) *gorm.DB { return db.Model(&User{Model: gorm.Model{ID: 1}}) }
+
+	check(t, overtaken(func(db *gorm.DB) error { return ada(db).Association("Languages").Append(&Language{Code: "en"}) }))
+	check(t, overtaken(func(db *gorm.DB) error { return db.Create(&User{Company: &Company{ID: 1}}).Error }))
+	pool.Expect("SELECT language_code, (SELECT COUNT(*) FROM users WHERE company_id = 1) FROM user_languages WHERE user_id = 1", "en 2")
+
+	// The application may act on these counts, which are exact.
+	for _, write := range []func(*gorm.DB) *gorm.DB{
+		func(db *gorm.DB) *gorm.DB { return ada(db).Where("visits = 0").Update("visits", 1) },
+		func(db *gorm.DB) *gorm.DB { return ada(db).UpdateColumn("visits", 2) },
+		func(db *gorm.DB) *gorm.DB { return ada(db).Omit("UpdatedAt").Update("visits", 3) },
+		func(db *gorm.DB) *gorm.DB { return db.Model(&Counter{ID: 1}).Update("n", 1) },
+		func(db *gorm.DB) *gorm.DB {
+			return db.Clauses(clause.OnConflict{DoNothing: true}).Create(&Counter{ID: 2})
+		},
+	} {
+		fails(t, overtaken(func(db *gorm.DB) error { return write(db).Error }), monosql.ErrConflict)
+	}
 }
 
 func TestStaleReadStillConflicts(t *testing.T) {

@@ -120,7 +120,7 @@ func (st *statement) execSettings(writes bool) exec.Settings {
 		OrderedScans:     v.orderedScans && !writes,
 		Eventual:         !v.strong && !writes && st.session.tx == nil,
 		ForeignKeyChecks: v.foreignKeyChecks,
-		FoundRows:        st.session.pool.config.FoundRows || st.session.client.FoundRows,
+		FoundRows:        st.session.pool.config.FoundRows || st.session.client.FoundRows || writes && st.asksForFoundRows(),
 		MemoryBudget:     v.memoryBudget,
 		MaxRecursion:     int(v.maxRecursion),
 	}
