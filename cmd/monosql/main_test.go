@@ -19,14 +19,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// self returns the command, with the password of root unset.
+func self(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	program, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0", passwordVariable+"=")
+	return command
+}
+
 func TestCommandsInTurn(t *testing.T) {
 	const dsn, table = "monosql://local/shop?path=shop.db", "CREATE TABLE t (id INT PRIMARY KEY, s TEXT)"
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "t.csv"), []byte("id,s\n1,=1+1\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	self, err := os.Executable()
-	if err != nil {
 		t.Fatal(err)
 	}
 	for _, step := range []struct {
@@ -38,6 +46,8 @@ func TestCommandsInTurn(t *testing.T) {
 		{args: []string{"improt"}, want: "must be a command or a DSN", fails: true},
 		{args: []string{"import", "t.csv"}, want: "usage: monosql import DSN FILE", fails: true},
 		{args: []string{"import", dsn, "-", "--dry-run"}, input: table, want: "shop.t: no rows"},
+		{args: []string{"serve"}, want: `"dsn" not set`, fails: true},
+		{args: []string{"serve", "--dsn", dsn, "--listen", "127.0.0.1:0", "--max-packet", "5"}, want: "packet size must be from 1024", fails: true},
 		{args: []string{"dump", dsn}, want: "has no tables", fails: true},
 		{args: []string{dsn}, input: table},
 		{args: []string{"import", dsn, "t.csv", "--dry-run"}, want: "shop.t: 1 row"},
@@ -51,9 +61,8 @@ func TestCommandsInTurn(t *testing.T) {
 		{args: []string{"restore", dsn, "t", "shop.t", "--at", "2026-05-06T07:08:09Z"}, want: "uses shop.t already", fails: true},
 		{args: []string{"dump", dsn}, want: "\n(1,'=1+1');"},
 	} {
-		command := exec.CommandContext(t.Context(), self, step.args...)
+		command := self(t, step.args...)
 		command.Dir, command.Stdin = dir, strings.NewReader(step.input)
-		command.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
 		if out, err := command.CombinedOutput(); (err != nil) != step.fails || !strings.Contains(string(out), step.want) {
 			t.Errorf("%q: got %v after\n%s", step.args, err, out)
 		}

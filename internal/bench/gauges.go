@@ -30,6 +30,8 @@ var gauges = []gauge{
 	})},
 	{"IN list of 1,000 and of 10,000 keys; CPU", filled(10_000, 0, 1), tenfold(1000, selectList)},
 	{"A new process, from its start to its first row", filled(1, 0, 1), startUp},
+	{"The server's overhead on a point read: prepared, and as text", filled(1, 0, 1), withServer(serverOverhead)},
+	{"The server with 1,000 connections", filled(1, 0, 1), withServer(thousandConnections)},
 }
 
 func (g *gauge) report(ctx context.Context) error {
@@ -98,18 +100,28 @@ func tenfold(size int64, do operation) func(context.Context, *rig) (string, erro
 	}
 }
 
+// build compiles one of the module's programs, stripped, in a temporary directory.
+func build(ctx context.Context, path string) (program string, remove func(), _ error) {
+	directory, err := os.MkdirTemp("", "monosql-bench")
+	if err != nil {
+		return "", nil, err
+	}
+	program, remove = filepath.Join(directory, filepath.Base(path)), func() { _ = os.RemoveAll(directory) }
+	command := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", program, "github.com/monosql/monosql/"+path)
+	if output, err := command.CombinedOutput(); err != nil {
+		remove()
+		return "", nil, fmt.Errorf("%w: %s", err, output)
+	}
+	return program, remove, nil
+}
+
 // startUp builds the smallest program that reads a row, and runs it.
 func startUp(ctx context.Context, r *rig) (string, error) {
-	directory, err := os.MkdirTemp("", "monosql-bench")
+	program, remove, err := build(ctx, "internal/bench/firstrow")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(directory)
-	program := filepath.Join(directory, "firstrow")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", program, "github.com/monosql/monosql/internal/bench/firstrow")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
+	defer remove()
 	info, err := os.Stat(program)
 	if err != nil {
 		return "", err

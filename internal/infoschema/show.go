@@ -16,7 +16,7 @@ import (
 // Rewrite returns the SELECT that answers a SHOW or DESCRIBE. It takes the same
 // arguments, and has no Text, because it holds for this one run.
 func Rewrite(ctx context.Context, parsed *syntax.Statement, currentDatabase string, source Source) (*syntax.Statement, error) {
-	query, err := rewriter{source, currentDatabase}.rewrite(ctx, parsed.AST)
+	query, err := rewriter{source, currentDatabase}.rewrite(ctx, parsed)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,8 @@ type rewriter struct {
 	current string
 }
 
-func (r rewriter) rewrite(ctx context.Context, ast sqlparser.Statement) (*sqlparser.Select, error) {
+func (r rewriter) rewrite(ctx context.Context, parsed *syntax.Statement) (*sqlparser.Select, error) {
+	ast := parsed.AST
 	if describe, ok := ast.(*sqlparser.ExplainTab); ok {
 		return r.basic(ctx, asShowColumns(describe))
 	}
@@ -39,7 +40,7 @@ func (r rewriter) rewrite(ctx context.Context, ast sqlparser.Statement) (*sqlpar
 		case *sqlparser.ShowBasic:
 			return r.basic(ctx, show)
 		case *sqlparser.ShowCreate:
-			return r.create(ctx, show)
+			return r.create(ctx, show, parsed.IfNotExists)
 		}
 	}
 	return nil, unsupported(ast)

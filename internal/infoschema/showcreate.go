@@ -3,6 +3,7 @@ package infoschema
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -17,7 +18,7 @@ var (
 	errNoEvent     = sqlerr.Code{Number: 1539, State: "HY000"}
 )
 
-func (r rewriter) create(ctx context.Context, show *sqlparser.ShowCreate) (*sqlparser.Select, error) {
+func (r rewriter) create(ctx context.Context, show *sqlparser.ShowCreate, ifNotExists bool) (*sqlparser.Select, error) {
 	name := show.Op.Name.String()
 	switch show.Command {
 	case sqlparser.CreateTbl, sqlparser.CreateV:
@@ -27,7 +28,11 @@ func (r rewriter) create(ctx context.Context, show *sqlparser.ShowCreate) (*sqlp
 		if err != nil {
 			return nil, err
 		}
-		return constantRow("Database", db.Name, "Create Database", db.CreateStatement()), nil
+		statement := db.CreateStatement()
+		if ifNotExists {
+			statement = strings.Replace(statement, "DATABASE", "DATABASE /*!32312 IF NOT EXISTS*/", 1)
+		}
+		return constantRow("Database", db.Name, "Create Database", statement), nil
 	case sqlparser.CreateProc:
 		return nil, sqlerr.DoesNotExist.New("PROCEDURE %s does not exist", name)
 	case sqlparser.CreateF:

@@ -61,8 +61,11 @@ func (s *Session) Prepare(ctx context.Context, sql string) (_ *syntax.Statement,
 		return parsed, nil, err
 	}
 	st := &statement{session: s, ctx: ctx, settings: s.settings, args: make(value.Row, parsed.NumArgs)}
-	plan, err := st.plan(parsed)
+	query, targets := withoutInto(parsed)
+	plan, err := st.plan(query)
 	switch {
+	case err == nil && (parsed.Do || targets != nil):
+		return parsed, nil, nil
 	case err == nil:
 		return parsed, plan.Columns, nil
 	case st.committedTo, isMisshapen(err):

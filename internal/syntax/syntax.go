@@ -37,6 +37,8 @@ type Statement struct {
 	Do bool
 	// Diagnostic marks a statement that shows the warnings of the one before, and keeps them.
 	Diagnostic bool
+	// IfNotExists marks SHOW CREATE DATABASE IF NOT EXISTS.
+	IfNotExists bool
 	// DatabaseOption is the SECONDARY_ENGINE_ATTRIBUTE of a CREATE or ALTER DATABASE.
 	DatabaseOption string
 
@@ -72,6 +74,7 @@ func Parse(sql string) (*Statement, error) {
 	}
 	stmt.Do, stmt.NumArgs = ts[0].is("do"), len(r.args)
 	stmt.Diagnostic = ts.match(0, "show warnings|errors|count") > 0
+	stmt.IfNotExists = ts.match(0, "show create database|schema if not exists") > 0
 	stmt.HasUserVariables = slices.ContainsFunc(ts, func(t token) bool { return t.kind == variable && !strings.HasPrefix(t.text, "@@") })
 	if len(r.named) > 0 {
 		stmt.ArgNames = r.args
