@@ -102,8 +102,7 @@ func (a authenticator) logIn(c *mysql.Conn, user string, salt, reply []byte, scr
 		account = a.server.accounts[Root]
 	}
 	if subtle.ConstantTimeCompare(reply, scramble(salt, []byte(account.Password))) == 1 && known {
-		connectionOf(c).logIn(account)
-		return nil
+		return forClient(connectionOf(c).logIn(account))
 	}
 	if !known {
 		// It may be a password, typed in the wrong place.

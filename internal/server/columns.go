@@ -36,6 +36,10 @@ func (f rowFormat) fill(out, row value.Row, result *session.Result) {
 	}
 }
 
+// textEncoding stands, as in MySQL, for how text is sent and not for how a column compares.
+// It is utf8mb4_general_ci, which clients older than MySQL 8 know too.
+const textEncoding = 45
+
 func fieldsOf(columns []planner.Column) []*querypb.Field {
 	fields := make([]*querypb.Field, len(columns))
 	for i, column := range columns {
@@ -46,8 +50,7 @@ func fieldsOf(columns []planner.Column) []*querypb.Field {
 			ColumnLength: uint32(min(widthOf(t), math.MaxUint32)), Decimals: decimalsOf(t),
 		}
 		if t.IsText() || t.Kind == sqltypes.Enum || t.Kind == sqltypes.Set {
-			// As in MySQL, this is the encoding in which text is sent, not the column's collation.
-			fields[i].Charset = collations.CollationUtf8mb4ID
+			fields[i].Charset = textEncoding
 		}
 	}
 	return fields

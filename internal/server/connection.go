@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/monosql/monosql/internal/session"
 	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/value"
 )
 
 // connection is one client. To vitess it is a socket, whose Read waits for the
@@ -53,7 +55,14 @@ func (s *Server) newConnection(socket net.Conn) *connection {
 
 func connectionOf(c *mysql.Conn) *connection { return c.GetRawConn().(*connection) }
 
-func (c *connection) logIn(account *Account) {
+// acceptedCharsets are those that a client may name as it connects, and is then spoken to in UTF-8.
+// Programs that were never told one name latin1 or ascii. One that escapes its strings as GBK, say, would be misread.
+var acceptedCharsets = []string{"utf8mb4", "utf8mb3", "latin1", "ascii", "binary"}
+
+func (c *connection) logIn(account *Account) error {
+	if id := c.protocol.CharacterSet; id != 0 && !slices.Contains(acceptedCharsets, value.Collations.LookupCharsetName(id)) {
+		return sqlerr.Unsupported("the client's character set, that of collation %d; connect with utf8mb4", id)
+	}
 	limits := c.server.config.Limits
 	c.session = c.server.pool.NewSessionFor(session.Client{
 		ID: uint64(c.id), User: account.User, Host: hostOf(c.RemoteAddr()), Databases: account.Databases, ReadOnly: account.ReadOnly,
@@ -64,6 +73,7 @@ func (c *connection) logIn(account *Account) {
 	c.locked(func() { c.activity = activity{user: account.User, since: time.Now()} })
 	c.publish()
 	c.server.config.Log.Debug("connected", "connection", c.id, "address", c.RemoteAddr().String(), "user", account.User, "tls", c.wire.hidden != 0)
+	return nil
 }
 
 func (c *connection) locked(change func()) {

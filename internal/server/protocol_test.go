@@ -15,6 +15,7 @@ import (
 
 	"github.com/monosql/monosql/internal/casetest"
 	"github.com/monosql/monosql/internal/server"
+	"github.com/monosql/monosql/internal/server/servertest"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
@@ -47,6 +48,17 @@ func TestVariablesAndDatabasesBelongToTheConnection(t *testing.T) {
 	plain.Expect("SELECT at FROM events WHERE id = 1", "2020-01-01 10:00:00")
 	fails(t, plain, 1104, "SELECT * FROM events")
 	fails(t, plain, 1049, "USE missing")
+}
+
+func TestAClientOfAnotherEncodingIsRefused(t *testing.T) {
+	s := start(t, server.Config{})
+	for collation, want := range map[string]uint16{
+		"gbk_chinese_ci": 1235, "big5_chinese_ci": 1235, "sjis_japanese_ci": 1235, "gb18030_chinese_ci": 1235, "latin1_swedish_ci": 0, "utf8_general_ci": 0,
+	} {
+		if err := s.Pool(server.Root, servertest.Password, "", "collation="+collation).PingContext(t.Context()); numberOf(err) != want || (err == nil) != (want == 0) {
+			t.Errorf("%s: got %v", collation, err)
+		}
+	}
 }
 
 func TestSeveralStatements(t *testing.T) {
