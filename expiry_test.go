@@ -1,7 +1,10 @@
 package monosql_test
 
 import (
+	"math/rand/v2"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/local"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
@@ -177,4 +181,44 @@ func TestExpiryIsRefusedWhereItCannotHold(t *testing.T) {
 		db.Fails(number, statement)
 	}
 	db.Run("ALTER TABLE plain ADD until TIMESTAMP NULL," + expiring)
+}
+
+// Clients race to take and to extend a few unique values, which keep expiring, while DynamoDB deletes now and then.
+func TestUniqueValuesHoldWhileRowsExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := testdb.Leased(t)
+		db := server.Open(testdb.Scans)
+		db.Run("CREATE TABLE s (id INT PRIMARY KEY, token INT UNIQUE, until TIMESTAMP(3) NULL)" + expiring)
+		server.Engine.SetFaults(local.Faults{Seed: 1, TransactionTime: 20 * time.Millisecond})
+		var clients sync.WaitGroup
+		var taken atomic.Int64
+		for seed := range uint64(4) {
+			client, random := server.Open(), rand.New(rand.NewPCG(seed, 0))
+			clients.Go(func() {
+				for range 100 {
+					statement := []string{
+						"INSERT INTO s VALUES (?, ?, NOW(3) + INTERVAL ? MICROSECOND)",
+						"UPDATE s SET until = IF(id = ? OR token = ?, NOW(3) + INTERVAL ? MICROSECOND, until) WHERE id IN (0, 1, 2, 3, 4, 5)",
+					}[random.IntN(2)]
+					_, err := client.Exec(statement, random.IntN(6), random.IntN(2), 1000*random.IntN(300))
+					if err == nil && statement[0] == 'I' {
+						taken.Add(1)
+					} else if err != nil && testdb.Number(err) != 1062 {
+						t.Error(err)
+					}
+					time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
+				}
+			})
+		}
+		for range 60 {
+			time.Sleep(100 * time.Millisecond)
+			if err := server.Engine.DeleteExpired(time.Now()); err != nil {
+				t.Error(err)
+			}
+			db.Expect("SELECT token FROM s GROUP BY token HAVING COUNT(*) > 1")
+		}
+		if clients.Wait(); taken.Load() < 10 {
+			t.Errorf("only %d values were taken", taken.Load())
+		}
+	})
 }

@@ -93,6 +93,7 @@ type column struct {
 	*schema.Column
 	form      form
 	inPrimary bool
+	attached  bool
 	// escaped is set on a string that is itself a key attribute of the table.
 	escaped bool
 	// required is set if an item in which the column is NULL is damaged.
@@ -101,8 +102,9 @@ type column struct {
 
 func newColumn(table *schema.Table, definition *schema.Column) column {
 	return column{
-		Column: definition,
-		form:   formOf(definition.Type),
+		Column:   definition,
+		form:     formOf(definition.Type),
+		attached: table.Attached,
 		// While a schema change runs, old rows may not have been checked or filled yet.
 		required: !definition.Type.Nullable && definition.State == schema.Public && !table.Changing,
 	}

@@ -57,6 +57,8 @@ func (c *column) decode(stored *attr.Value) (sqltypes.Value, bool) {
 	switch {
 	case stored.Kind == attr.Null:
 		return sqltypes.NULL, true
+	case !c.usual():
+		return c.decodeAttached(stored)
 	case c.form == formJSON:
 		text, ok := decodeJSON(stored)
 		return sqltypes.MakeTrusted(sqltypes.TypeJSON, text), ok

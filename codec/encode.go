@@ -94,6 +94,9 @@ func (l *Layout) appendKey(item attr.Item, row value.Row) (attr.Item, error) {
 		} else {
 			v = l.columns[first].encode(row[first])
 		}
+		if len(v.Data) == 0 {
+			return nil, errUnstorable.New("Incorrect value for column '%s' of attached table '%s': a key cannot be empty", l.columns[first].Name, l.table.Name)
+		}
 		if len(v.Data) > field.limit {
 			return nil, sqlerr.KeyTooLong.New("Specified key was too long; max key length is %d bytes: the primary key of '%s' takes %d from column '%s'",
 				field.limit, l.table.Name, len(v.Data), l.columns[first].Name)
@@ -124,7 +127,7 @@ func (l *Layout) Patch(row value.Row, columns []int) (set attr.Item, remove []st
 	}
 	for _, i := range slices.Compact(slices.Sorted(slices.Values(columns))) {
 		c := &l.columns[i]
-		if c.inPrimary {
+		if c.inPrimary || !c.usual() {
 			return nil, nil, false
 		}
 		change(c.Attribute, c.encode(row[i]))

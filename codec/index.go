@@ -86,6 +86,8 @@ func (l *Layout) layOutSecondary(index *schema.Index) indexLayout {
 	return l.layOut(index, formatID(index.ID), func(position int, isSort bool) bool {
 		c := &l.columns[position]
 		switch {
+		case c.attached:
+			return true // The index is there already.
 		case isSort && !c.inPrimary, !c.absentIsNull():
 			return false
 		case mayBeEmpty(c.Type):

@@ -55,7 +55,7 @@ func NewLayout(table *schema.Table) *Layout {
 		for _, part := range field.parts {
 			c := &l.columns[part.Column]
 			c.inPrimary, c.required = true, true
-			c.escaped = !field.derived && mayBeEmpty(c.Type)
+			c.escaped = !field.derived && !c.attached && mayBeEmpty(c.Type)
 		}
 	}
 	for _, index := range table.Indexes {
@@ -127,6 +127,12 @@ func IndexAttributes(index *schema.Index) []string {
 		return nil
 	}
 	return []string{derivedPartition + formatID(index.ID), derivedSort + formatID(index.ID)}
+}
+
+// IsIndexAttribute reports whether IndexAttributes lists a name for some index.
+func IsIndexAttribute(name string) bool {
+	digits := strings.TrimPrefix(strings.TrimPrefix(name, derivedPartition), derivedSort)
+	return digits != name && allDigits([]byte(digits))
 }
 
 func formatID(id schema.ID) string { return strconv.FormatUint(uint64(id), 10) }

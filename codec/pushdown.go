@@ -19,7 +19,7 @@ func (l *Layout) PlainNumber(column int) bool {
 			return false
 		}
 	}
-	return (c.form == formInteger || c.form == formDecimal) && !mayExceedNumber(c.Type) && c.absentIsNull() && !c.inPrimary
+	return (c.form == formInteger || c.form == formDecimal) && !mayExceedNumber(c.Type) && c.absentIsNull() && !c.inPrimary && c.usual()
 }
 
 // Comparable returns the attribute that a column has when it equals v. It
@@ -27,7 +27,7 @@ func (l *Layout) PlainNumber(column int) bool {
 // NULL, and ordered if DynamoDB's < is SQL's too.
 func (l *Layout) Comparable(column int, v sqltypes.Value) (a attr.Attribute, ordered, ok bool) {
 	c := &l.columns[column]
-	if !c.absentIsNull() || !c.comparesAsItself(v) {
+	if !c.absentIsNull() || !c.usual() || !c.comparesAsItself(v) {
 		return attr.Attribute{}, false, false
 	}
 	stored, ok := c.exactly(v)

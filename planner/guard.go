@@ -125,7 +125,11 @@ func (n *Read) advice() string {
 	if n.mismatched != "" {
 		return "Compare " + syntax.Name(n.mismatched) + " with a value of its own type and collation"
 	}
-	if n.compared != nil {
+	if n.sparse != nil {
+		return fmt.Sprintf("The index %s serves it only with AND %s IS NOT NULL",
+			syntax.Name(n.sparse.Name), syntax.Name(n.Table.Columns[n.sparse.Parts[1].Column].Name))
+	}
+	if n.compared != nil && !n.Table.Attached {
 		columns := n.compared[:min(len(n.compared), 2)]
 		return fmt.Sprintf("An index would serve it: CREATE INDEX %s ON %s (%s)",
 			syntax.Name("by_"+strings.Join(columns, "_")), table, list(columns, ", ", syntax.Name))

@@ -43,6 +43,8 @@ type Read struct {
 	compared []string
 	// mismatched names a key column that is compared as another type or collation.
 	mismatched string
+	// sparse is an index that would serve, but for the rows that it lacks.
+	sparse *schema.Index
 }
 
 // Describe implements Node.
@@ -223,7 +225,7 @@ func (t *tableReader) testOf(key []keyColumn, restrictions []*restriction) *keyT
 func (t *tableReader) through(index *schema.Index, restrictions []*restriction) (access, bool) {
 	key := t.keyOf(index.Key())
 	test := t.testOf(key, restrictions)
-	if test == nil {
+	if test == nil || t.source.table.Sparse(index) && !t.excludesNull(key[1].slot, restrictions) {
 		return access{}, false
 	}
 	enumerated := test.valued&1 == 0
@@ -246,6 +248,12 @@ func (t *tableReader) through(index *schema.Index, restrictions []*restriction) 
 		n.test = own.testOf(n.key, restrictions)
 	}
 	return t.accessBy(n), true
+}
+
+func (t *tableReader) excludesNull(slot int, restrictions []*restriction) bool {
+	return slices.ContainsFunc(restrictions, func(r *restriction) bool {
+		return r.rejectsNulls(func(other int) bool { return t.facts.alike(other, slot) })
+	})
 }
 
 func (t *tableReader) accessBy(n *Read) access {
@@ -327,6 +335,8 @@ func (t *tableReader) explainScan(scan *Read) {
 		case test != nil && test.valued != 0:
 			if !indexed {
 				scan.compared = append(scan.compared, name)
+			} else if index := t.source.table.KeyLedBy([]int{i}); t.source.table.Sparse(index) {
+				scan.sparse = index
 			}
 		case indexed && slices.ContainsFunc(t.facts.restrictions, isEqual):
 			scan.mismatched = name

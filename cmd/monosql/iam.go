@@ -36,5 +36,6 @@ func init() {
 	flags := command.Flags()
 	flags.StringVar(&role, "role", "", "app, readonly or migrate")
 	flags.StringVar(&scope.Account, "account", "", "the AWS account's id (default any)")
+	flags.StringSliceVar(&scope.Attached, "attached", nil, "DynamoDB tables that the database attaches")
 	root.AddCommand(command)
 }

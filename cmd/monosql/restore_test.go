@@ -1,9 +1,11 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -20,8 +22,10 @@ type shop struct {
 	then time.Time
 }
 
-func openShop(t *testing.T) *shop {
-	db := testdb.Embedded(t).Open(testdb.Scans)
+func openShop(t *testing.T) *shop { return openShopOn(t, testdb.Embedded(t)) }
+
+func openShopOn(t *testing.T, server *testdb.Server) *shop {
+	db := server.Open(testdb.Scans)
 	db.Intercept(testdb.NewPolicy(t, iam.Migrate, iam.Scope{Database: "test"}).Enforce)
 	db.Run(`ALTER DATABASE test SECONDARY_ENGINE_ATTRIBUTE='{"recoveryDays": 1}'`)
 	db.Run("CREATE TABLE teams (id INT PRIMARY KEY)")
@@ -153,4 +157,38 @@ func TestAFailedRestoreChangesAndDeletesNothing(t *testing.T) {
 	s.Intercept(nil)
 	s.adopt(ddl.Restored{Table: "users", Physical: "test.back"}, false)
 	s.Expect("SELECT id FROM users ORDER BY id", "1", "2", "3")
+}
+
+// A restore in place dies after more and more calls, until one gets through. The next is in place or beside, by turns.
+func TestAKilledRestoreIsRunAgain(t *testing.T) {
+	step := 5
+	if testing.Short() {
+		step = 25
+	}
+	for calls, done := 1, false; !done; calls += step {
+		synctest.Test(t, func(t *testing.T) {
+			s := openShopOn(t, testdb.Leased(t))
+			s.Run("ALTER TABLE users MODIFY age INT, DROP nick")
+			s.Run("ALTER TABLE users MODIFY age VARBINARY(9), ADD KEY (age)")
+			s.Run("DELETE FROM users WHERE id = 3")
+			s.rewind("test.users", "test.back")
+			restored, doomed := ddl.Restored{Table: "users", Physical: "test.back"}, s.Server.Open("retryDeadline=50ms")
+			doomed.Network.DieAfter(calls)
+			done = runRestore(t.Context(), doomed.Connection().Conn, restored, io.Discard) == nil
+			time.Sleep(2 * testdb.Lease)
+			if switched := len(s.Rows("SELECT id FROM users")) == 3; !switched && calls%2 == 0 {
+				restored.As = "old"
+				s.adopt(restored, false)
+				s.Expect("SELECT age, nick FROM old WHERE email = 'c'", "40 cy")
+				return
+			} else if !switched {
+				s.adopt(restored, false)
+			}
+			s.Expect("SELECT email FROM users WHERE age = '40' ORDER BY id", "b", "c")
+			described, err := s.Server.Client.DescribeTable(t.Context(), &dynamodb.DescribeTableInput{TableName: &restored.Physical})
+			if err != nil || len(described.Table.GlobalSecondaryIndexes) != 3 {
+				t.Errorf("after %d calls: the indexes are not those of the definition: %v", calls, err)
+			}
+		})
+	}
 }

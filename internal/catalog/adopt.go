@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/monosql/monosql/codec"
 	"github.com/monosql/monosql/internal/ddl"
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
@@ -53,7 +54,7 @@ func (c *Catalog) Adopt(ctx context.Context, manager *txn.Manager, database stri
 		return result, err
 	}
 	db, err := c.Database(ctx, database, true)
-	if err == nil {
+	if err == nil && db.Table(result.Table) != nil {
 		result.Report, err = manager.Check(ctx, db.Table(result.Table).Related(), true)
 	}
 	return result, err
@@ -98,12 +99,13 @@ func (j *job) adopt(ctx context.Context, r ddl.Restored, found *store.Descriptio
 func (j *job) takeOn(ctx context.Context, a *ddl.Adoption, found *store.Description) error {
 	e, t := j.editor, a.Table
 	for _, stage := range a.Conversions {
-		if err := j.manager.Unleased().Backfill(ctx, stage, j.reporting(t, "backfill")); err != nil {
+		if err := j.manager.Convert(ctx, stage, j.reporting(t, "backfill")); err != nil {
 			return sqlerr.StorageFailure.Wrap(err, "The restored rows cannot follow the changes made to '%s' since: %v. Adopt them beside it, with --as", t.Name, err)
 		}
 	}
 	pending := t.Clone()
-	pending.Pending, pending.Adopting = true, true
+	// Nothing is retired yet, so an adoption that fails has taken nothing from the items.
+	pending.Pending, pending.Adopting, pending.Retired = true, true, nil
 	for _, fk := range pending.ForeignKeys {
 		if fk.ParentName == t.Name {
 			fk.ParentName = "" // The name is still the live table's, whose deletes must not cascade to this one.
@@ -136,14 +138,18 @@ func (j *job) takeOn(ctx context.Context, a *ddl.Adoption, found *store.Descript
 
 // alignIndexes gives a restored table the indexes of its definition, and keeps any that monosql did not make.
 func (j *job) alignIndexes(ctx context.Context, t *schema.Table, found *store.Description) error {
+	wanted := tableSpec(t, "").Indexes
 	for _, index := range found.Indexes {
-		if slices.Contains(t.RetiredIndexes, index.Name) {
+		// An adoption that failed may have left an index that no definition has had.
+		derived := slices.ContainsFunc(index.Key, func(a store.KeyAttribute) bool { return codec.IsIndexAttribute(a.Name) })
+		isWanted := slices.ContainsFunc(wanted, func(spec store.IndexSpec) bool { return spec.Name == index.Name })
+		if !isWanted && (derived || slices.Contains(t.RetiredIndexes, index.Name)) {
 			if err := j.catalog.store.DeleteIndex(ctx, t.Physical, index.Name); err != nil {
 				return err
 			}
 		}
 	}
-	for _, index := range tableSpec(t, "").Indexes {
+	for _, index := range wanted {
 		if err := j.catalog.store.CreateIndex(ctx, t.Physical, index); err != nil {
 			return err
 		}

@@ -162,7 +162,7 @@ func TestADamagedCatalogIsNamed(t *testing.T) {
 			engine := newEngine(t)
 			p := newProcess(t, engine, Config{})
 			p.must("CREATE TABLE t (a INT)")
-			items, err := p.list(t.Context(), "db")
+			items, err := p.list(t.Context(), "db", currentPartition)
 			for name := range items {
 				if strings.HasPrefix(name, c.name) {
 					_, err = p.store.Write(t.Context(), nil, store.Action{

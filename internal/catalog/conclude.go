@@ -119,15 +119,14 @@ func (j *job) sweep(ctx context.Context, all []debris) error {
 // dropDatabase deletes the catalog last, so that whoever finds it can finish the job.
 func (j *job) dropDatabase(ctx context.Context) error {
 	e := j.editor
-	own := e.link().database.OwnTables()
+	db := e.link().database
 	if e.version != "" && !e.Dropping {
-		next, doomed := e.fork(), slices.Clone(own)
-		for id, t := range e.tables {
-			next.drop(id)
-			doomed = append(doomed, t.table.Physical)
-		}
-		if err := j.refuseProtected(ctx, doomed); err != nil {
+		if err := j.refuseProtected(ctx, append(owned(db.Tables()), db.OwnTables()...)); err != nil {
 			return err
+		}
+		next := e.fork()
+		for id := range e.tables {
+			next.drop(id)
 		}
 		next.Dropping, next.history = true, nil
 		clear(next.views)
@@ -143,7 +142,7 @@ func (j *job) dropDatabase(ctx context.Context) error {
 		return err
 	}
 	defer e.board.announce()
-	for _, table := range own {
+	for _, table := range db.OwnTables() {
 		// These have no tag to prove that they are still the ones that were dropped.
 		if err := e.confirmHold(ctx); err != nil {
 			return err

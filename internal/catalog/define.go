@@ -144,7 +144,15 @@ func (st *statement) plan(ctx context.Context, s *state, now time.Time) (p plan,
 		}
 		return st.catalog.Database(ctx, name, true)
 	}
-	p.Change, err = ddl.Plan(st.Statement, ddl.Source{Database: s.link().database, Other: other, NextID: s.NextID, Now: now}, st.session)
+	describe := func(table string) (*store.Description, error) {
+		// It may be any table in the account, so a client that is kept to some databases may not.
+		if err := st.permit("*", true); err != nil {
+			return nil, err
+		}
+		return st.catalog.store.Describe(ctx, table)
+	}
+	source := ddl.Source{Database: s.link().database, Other: other, Describe: describe, NextID: s.NextID, Now: now}
+	p.Change, err = ddl.Plan(st.Statement, source, st.session)
 	return p, err
 }
 

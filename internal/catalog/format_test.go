@@ -26,7 +26,7 @@ func TestTheDocumentedDefinitionIsWhatIsStored(t *testing.T) {
 	}
 	p := newProcess(t, newEngine(t), Config{})
 	p.must(between("This is `", "`"))
-	items, err := p.list(t.Context(), "db")
+	items, err := p.list(t.Context(), "db", currentPartition)
 	if delete(items, rootName); err != nil || len(items) != 1 {
 		t.Fatalf("the catalog has the entries %v (%v)", items, err)
 	}

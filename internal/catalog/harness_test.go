@@ -215,7 +215,7 @@ func (p *process) checkTidy() {
 	if diff := cmp.Diff(want, p.physical()); diff != "" {
 		p.t.Errorf("tables and indexes (-defined +existing):\n%s", diff)
 	}
-	items, err := p.list(ctx, "db")
+	items, err := p.list(ctx, "db", currentPartition)
 	if delete(items, rootName); len(items) != len(s.entries()) {
 		p.t.Errorf("the catalog has %v, and uses %v", slices.Collect(maps.Keys(items)), s.Entries)
 	}

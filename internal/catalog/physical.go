@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/monosql/monosql/codec"
 	"github.com/monosql/monosql/internal/attr"
@@ -35,6 +36,18 @@ func tableSpec(t *schema.Table, maker string) store.TableSpec {
 		}
 	}
 	return spec
+}
+
+// Imitate makes an empty DynamoDB table that an attached table's definition can attach, for a dry run.
+func Imitate(ctx context.Context, s *store.Store, t *schema.Table) error {
+	spec := tableSpec(t, "")
+	// Two keys may stand for one index.
+	slices.SortFunc(spec.Indexes, func(a, b store.IndexSpec) int { return strings.Compare(a.Name, b.Name) })
+	spec.Indexes = slices.CompactFunc(spec.Indexes, func(a, b store.IndexSpec) bool { return a.Name == b.Name })
+	if err := s.CreateTable(ctx, spec); err != nil {
+		return err
+	}
+	return s.SetTimeToLive(ctx, t.Physical, t.ExpiryAttribute())
 }
 
 func indexSpec(layout *codec.Layout, index *schema.Index) store.IndexSpec {
@@ -84,6 +97,9 @@ type debris struct {
 // abandoned returns what one definition of a table uses and the next does not.
 func abandoned(old, next *schema.Table) debris {
 	d := debris{Table: old.Physical}
+	if old.Attached {
+		return d
+	}
 	for _, index := range old.Indexes {
 		if index.State == schema.Announced || slices.ContainsFunc(next.Indexes, func(kept *schema.Index) bool { return kept.ID == index.ID }) {
 			continue

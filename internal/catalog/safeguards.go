@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
 	"github.com/monosql/monosql/internal/store"
 )
@@ -15,10 +16,7 @@ var errProtected = sqlerr.Code{Number: 1290, State: "HY000"}
 // safeguard refuses a change that would drop a protected table, or swap one
 // that has a history. It asks DynamoDB, since others may have set these.
 func (j *job) safeguard(ctx context.Context, change *ddl.Change) error {
-	var dropped []string
-	for _, t := range change.Drop {
-		dropped = append(dropped, t.Physical)
-	}
+	dropped := owned(change.Drop)
 	if err := j.refuseProtected(ctx, dropped); err != nil || change.Create == nil || len(dropped) == 0 {
 		return err
 	}
@@ -32,6 +30,16 @@ func (j *job) safeguard(ctx context.Context, change *ddl.Change) error {
 	}
 	change.Create.Settings = on.With(change.Create.Settings)
 	return err
+}
+
+// owned names the DynamoDB tables that go when the tables are dropped.
+func owned(tables []*schema.Table) (names []string) {
+	for _, t := range tables {
+		if !t.Attached {
+			names = append(names, t.Physical)
+		}
+	}
+	return names
 }
 
 func (j *job) refuseProtected(ctx context.Context, tables []string) error {

@@ -5,11 +5,15 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/monosql/monosql/internal/local"
+	"github.com/monosql/monosql/internal/local/flaky"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
@@ -151,5 +155,20 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		if err := db.Fails(1210, "CREATE TABLE t (id INT)"+option(json)); !strings.Contains(err.Message, want) {
 			t.Errorf("%s: got %v", json, err)
 		}
+	}
+}
+
+func TestSettingsSurviveLostReplies(t *testing.T) {
+	for seed := range uint64(8) {
+		synctest.Test(t, func(t *testing.T) {
+			db := testdb.Embedded(t).Open()
+			db.Run("CREATE TABLE t (id INT PRIMARY KEY, until TIMESTAMP NULL UNIQUE)" + option(`{"stream":"KEYS_ONLY"}`))
+			db.Server.Engine.SetFaults(local.Faults{BuildTime: time.Minute})
+			db.Network.SetFaults(flaky.Faults{Seed: seed, LostReply: 0.4, Only: func(operation string) bool { return !strings.Contains(operation, "Item") }})
+			conn := db.Connection()
+			conn.Run("ALTER TABLE t" + option(everySetting) + option(`{"expiry":"until"}`))
+			conn.Expect("SHOW WARNINGS")
+			expectSettings(t, db, "test.t", "7d protected a=1 b=2 alias/k infrequent NEW_IMAGE 5/6")
+		})
 	}
 }

@@ -125,8 +125,8 @@ func (s *state) put(t *schema.Table) {
 // drop removes a table, and has its DynamoDB table deleted if that is monosql's to delete.
 func (s *state) drop(id schema.ID) {
 	switch t := s.tables[id].table; {
-	case t.Adopting:
-		// Its counter may be that of the table that it was to replace.
+	case t.Adopting || t.Attached:
+		// An adopted table's counter may be that of the table that it was to replace.
 		s.discard(s.detach(id, &schema.Table{Counter: t.Counter}))
 	case t.Pending:
 		s.discard(debris{Table: t.Physical, Maker: s.maker(id), Unused: true})

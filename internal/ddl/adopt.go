@@ -47,11 +47,14 @@ func Adopt(r Restored, history []Version, source Source) (*Adoption, error) {
 	if len(since) == 0 {
 		return nil, sqlerr.NoSuchTable.New("'%s.%s' was not a table in %s at %s", p.db.Name, r.Table, cmp.Or(r.From, "the catalog"), r.At.UTC().Format(time.RFC3339))
 	}
+	if since[0].Attached {
+		return nil, sqlerr.Unsupported("restoring an attached table: attach the restored one")
+	}
 	a := new(Adoption)
 	if r.As != "" {
 		a.Table = p.copyOf(Concluded(since[0]), r.As)
 	} else {
-		a.Table, a.Conversions = Concluded(since[len(since)-1]), conversions(since, r.Physical)
+		a.Table = Concluded(since[len(since)-1])
 		if live := p.db.Table(a.Table.Name); live != nil && live.ID == a.Table.ID {
 			a.Replaces = live
 		}
@@ -64,7 +67,9 @@ func Adopt(r Restored, history []Version, source Source) (*Adoption, error) {
 		return nil, tableExists(t.Name)
 	}
 	t.Database, t.Physical = p.db.Name, r.Physical
-	p.renumber(t, since)
+	if p.renumber(t, since); r.As == "" {
+		a.Conversions = conversions(since, t)
+	}
 	if a.Replaces == nil {
 		if err := p.rejoin(t); err != nil {
 			return nil, err
@@ -110,7 +115,7 @@ func (p *plan) copyOf(t *schema.Table, name string) *schema.Table {
 }
 
 // conversions returns the stages that computed columns, of those changes that took effect.
-func conversions(since []*schema.Table, physical string) (stages []*schema.Table) {
+func conversions(since []*schema.Table, adopted *schema.Table) (stages []*schema.Table) {
 	for i, stage := range since {
 		tookEffect := func(c *schema.Column) bool {
 			return c.State == schema.Building && isFilled(c) && slices.ContainsFunc(since[i+1:], func(later *schema.Table) bool {
@@ -120,7 +125,8 @@ func conversions(since []*schema.Table, physical string) (stages []*schema.Table
 		}
 		if slices.ContainsFunc(stage.Columns, tookEffect) {
 			t := stage.Clone()
-			t.Physical, t.Indexes, t.ForeignKeys, t.Checks, t.Retired, t.Expiry = physical, nil, nil, nil, nil, ""
+			t.Physical, t.Epoch = adopted.Physical, adopted.Epoch
+			t.Indexes, t.ForeignKeys, t.Checks, t.Retired, t.Expiry = nil, nil, nil, nil, ""
 			stages = append(stages, t)
 		}
 	}
@@ -143,7 +149,7 @@ func (p *plan) renumber(t *schema.Table, versions []*schema.Table) {
 		}
 	}
 	for _, v := range versions {
-		t.Epoch = max(t.Epoch, v.Epoch+1)
+		t.Epoch = max(t.Epoch, v.Epoch)
 		for _, c := range v.Columns {
 			if t.ColumnWithID(c.ID) < 0 {
 				t.Retired = append(t.Retired, c.Attribute)

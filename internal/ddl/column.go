@@ -43,6 +43,7 @@ func (d *draft) declareColumn(definition *sqlparser.ColumnDefinition) (*schema.C
 	}
 	return c, cmp.Or(err,
 		checkColumnOptions(c, options),
+		d.mapColumn(c, options.SecondaryEngineAttribute),
 		checkComment(c.Comment, maxColumnComment, errColumnComment, "field", name),
 		d.setDefault(c, options.Default, options.DefaultLiteral),
 		setOnUpdate(c, options.OnUpdate))
@@ -54,7 +55,7 @@ func checkColumnOptions(c *schema.Column, options *sqlparser.ColumnTypeOptions) 
 		return errColumnSpecifier.New("Incorrect column specifier for column '%s'", c.Name)
 	case options.SRID != nil:
 		return errWrongUsage.New("Incorrect usage of SRID and non-geometry column")
-	case options.EngineAttribute != nil || options.SecondaryEngineAttribute != nil:
+	case options.EngineAttribute != nil:
 		return sqlerr.Unsupported("engine attributes")
 	}
 	return nil

@@ -40,6 +40,9 @@ func (p *plan) createTable(ast *sqlparser.CreateTable) error {
 	if err := d.finish(); err != nil {
 		return err
 	}
+	if d.table.Attached {
+		return d.bind()
+	}
 	d.identifyAnew()
 	p.Create = d.table
 	return nil
@@ -152,7 +155,7 @@ func (p *plan) like(name string, model sqlparser.TableName) (*draft, error) {
 	d := p.draftOf(Concluded(source))
 	t := d.table
 	t.Database, t.Name, t.ForeignKeys, t.FirstAutoID = p.db.Name, name, nil, 0
-	t.ID, t.Settings = 0, p.db.Defaults.With(t.Settings)
+	t.ID, t.Attached, t.Settings = 0, false, p.db.Defaults.With(t.Settings)
 	renameChecks(t)
 	return d, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/sqlerr"
+	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/planner"
 )
@@ -41,6 +42,8 @@ type Source struct {
 	Database *schema.Database
 	// Other finds a database that the statement only reads.
 	Other func(name string) (*schema.Database, error)
+	// Describe finds a DynamoDB table that the statement attaches.
+	Describe func(table string) (*store.Description, error)
 	// NextID is the first id that has not been used.
 	NextID schema.ID
 	Now    time.Time

@@ -7,6 +7,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/schema"
+	"github.com/monosql/monosql/internal/sqlerr"
 )
 
 func (p *plan) dropTables(ast *sqlparser.DropTable) error {
@@ -57,6 +58,9 @@ func (p *plan) truncate(name sqlparser.TableName) error {
 	t := p.db.Table(name.Name.String())
 	if t == nil {
 		return noSuchTable(p.db, name.Name.String())
+	}
+	if t.Attached {
+		return sqlerr.Unsupported("TRUNCATE of an attached table, whose items are other programs' too: use DELETE")
 	}
 	if fk := find(t.ReferencedBy, func(fk *schema.ForeignKey) bool { return fk.Child != t }); fk != nil && p.ForeignKeyChecks {
 		return errTruncateParent.New("Cannot truncate a table referenced in a foreign key constraint (`%s`.`%s`, CONSTRAINT `%s`)",

@@ -124,6 +124,9 @@ func checkReferable(t *schema.Table) error {
 	if t.Expiry != "" {
 		return sqlerr.Unsupported("foreign keys from or to '%s', whose rows expire", t.Name)
 	}
+	if t.Attached {
+		return sqlerr.Unsupported("foreign keys from or to the attached table '%s', which other programs write too", t.Name)
+	}
 	return nil
 }
 

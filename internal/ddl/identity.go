@@ -19,7 +19,7 @@ func (d *draft) identifyAnew() {
 	t.ID, t.Counter = d.newID(), d.newID()
 	t.Physical, t.Epoch, t.Retired, t.RetiredIndexes = "", 0, nil, nil
 	for _, c := range t.Columns {
-		c.ID, c.Attribute, c.Initial, c.ConvertedFrom = 0, "", sqltypes.NULL, nil
+		c.ID, c.Attribute, c.Stored, c.Initial, c.ConvertedFrom = 0, "", "", sqltypes.NULL, nil
 	}
 	for _, index := range t.Keys() {
 		index.ID, index.Physical, index.Life = 0, "", schema.Life{}

@@ -24,9 +24,12 @@ func badOption(err error) error {
 // configure applies a table's SECONDARY_ENGINE_ATTRIBUTE. What that does not name stays as it is.
 func (d *draft) configure(text string) error {
 	option, err := settings.Parse[settings.TableOption](text)
+	if err := cmp.Or(badOption(err), d.attachTo(option.Attach)); err != nil {
+		return err
+	}
 	t := d.table
 	t.Settings = t.Settings.With(option.Settings)
-	if err := badOption(cmp.Or(err, option.Validate(), t.Settings.Validate())); err != nil {
+	if err := badOption(cmp.Or(option.Validate(), t.Settings.Validate())); err != nil {
 		return err
 	}
 	if option.Expiry != nil {
@@ -51,7 +54,7 @@ func (p *plan) setDefaults(text string) error {
 	}
 	var others []string
 	for _, t := range p.db.Tables() {
-		if settings.Format(t.Settings.With(change)) != settings.Format(t.Settings) {
+		if !t.Attached && settings.Format(t.Settings.With(change)) != settings.Format(t.Settings) {
 			others = append(others, t.Name)
 		}
 	}

@@ -27,6 +27,9 @@ type Migration struct {
 
 // stage turns the finished draft into the definitions that the table passes through.
 func (a *alteration) stage() error {
+	if a.table.Attached {
+		return a.rebind()
+	}
 	a.inheritColumns()
 	if !a.inheritPrimary() {
 		return a.replace()

@@ -25,16 +25,18 @@ const (
 
 // A transaction has no permission of its own: each of its actions takes that of the plain call.
 var (
-	reads    = []string{"GetItem", "BatchGetItem", "Query", "Scan"}
-	writes   = []string{"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem"}
-	checks   = []string{"ConditionCheckItem"}
-	inspects = []string{"DescribeTable", "ListTagsOfResource", "DescribeContinuousBackups", "DescribeTimeToLive"}
-	manages  = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource", "UntagResource", "UpdateContinuousBackups", "UpdateTimeToLive"}
+	reads       = []string{"GetItem", "BatchGetItem", "Query", "Scan"}
+	writes      = []string{"PutItem", "UpdateItem", "DeleteItem", "ConditionCheckItem"}
+	blindWrites = []string{"BatchWriteItem"}
+	inspects    = []string{"DescribeTable", "ListTagsOfResource", "DescribeTimeToLive"}
+	manages     = []string{"CreateTable", "UpdateTable", "DeleteTable", "TagResource", "UntagResource", "DescribeContinuousBackups", "UpdateContinuousBackups", "UpdateTimeToLive"}
 )
 
 // Scope is what a policy covers. An empty Region or Account means any.
 type Scope struct {
 	Region, Account, Database string
+	// Attached names the DynamoDB tables that the database has attached, or will.
+	Attached []string
 }
 
 type statement struct {
@@ -48,25 +50,32 @@ func Policy(role Role, scope Scope) ([]byte, error) {
 		return nil, err
 	}
 	// An escaped name has no dot, so this matches no other database. It does match indexes.
-	tables := scope.arn(schema.Escape(scope.Database) + ".*")
-	statements := []statement{newStatement("Read", "Allow", reads, tables)}
-	write := newStatement("Write", "Allow", slices.Concat(writes, checks), tables)
+	own := []string{scope.arn(schema.Escape(scope.Database) + ".*")}
+	var attached, indexes []string
+	for _, table := range scope.Attached {
+		attached, indexes = append(attached, scope.arn(table)), append(indexes, scope.arn(table+"/index/*"))
+	}
+	all := slices.Concat(own, attached)
+	statements := []statement{newStatement("Read", "Allow", reads, all), newStatement("ReadAttachedIndexes", "Allow", []string{"Query"}, indexes)}
+	writing := []statement{newStatement("Write", "Allow", writes, all), newStatement("WriteBlindly", "Allow", blindWrites, own)}
 	switch role {
 	case ReadOnly:
 	case App:
-		statements = append(statements, write, newStatement("KeepSchema", "Deny", writes, scope.arn(schema.CatalogTable(scope.Database))))
+		catalog := []string{scope.arn(schema.CatalogTable(scope.Database))}
+		statements = append(slices.Concat(statements, writing), newStatement("KeepSchema", "Deny", slices.Concat(writes, blindWrites), catalog))
 	case Migrate:
-		statements = append(statements, write, newStatement("ChangeSchema", "Allow", slices.Concat(inspects, manages), tables))
+		statements = append(slices.Concat(statements, writing), newStatement("Inspect", "Allow", inspects, all), newStatement("ChangeSchema", "Allow", manages, own))
 	default:
 		return nil, fmt.Errorf("the role must be %s, %s or %s, not %q", App, ReadOnly, Migrate, role)
 	}
+	statements = slices.DeleteFunc(statements, func(s statement) bool { return len(s.Resource) == 0 })
 	return json.MarshalIndent(struct {
 		Version   string
 		Statement []statement
 	}{"2012-10-17", statements}, "", "  ")
 }
 
-func newStatement(id, effect string, actions []string, resources ...string) statement {
+func newStatement(id, effect string, actions, resources []string) statement {
 	s := statement{Sid: id, Effect: effect, Resource: resources}
 	for _, action := range actions {
 		s.Action = append(s.Action, "dynamodb:"+action)
@@ -76,6 +85,7 @@ func newStatement(id, effect string, actions []string, resources ...string) stat
 
 var (
 	regionPattern  = regexp.MustCompile(`^[a-z0-9-]*$`)
+	tablePattern   = regexp.MustCompile(`^[\w.-]{3,255}$`)
 	accountPattern = regexp.MustCompile(`^(\d{12})?$`)
 )
 
@@ -88,6 +98,11 @@ func (s Scope) validate() error {
 		return fmt.Errorf("%q is not a region", s.Region)
 	case !accountPattern.MatchString(s.Account):
 		return fmt.Errorf("an account's id has 12 digits, unlike %q", s.Account)
+	}
+	for _, table := range s.Attached {
+		if !tablePattern.MatchString(table) {
+			return fmt.Errorf("%q is not the name of a DynamoDB table", table)
+		}
 	}
 	return nil
 }

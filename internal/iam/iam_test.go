@@ -5,11 +5,23 @@ import (
 	"testing"
 
 	"github.com/monosql/monosql"
+	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/iam"
+	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/testdb"
 )
 
-var scope = iam.Scope{Region: "us-east-1", Database: "test"}
+var scope = iam.Scope{Region: "us-east-1", Database: "test", Attached: []string{"legacy"}}
+
+func newServer(t *testing.T) *testdb.Server {
+	server := testdb.Embedded(t)
+	key := func(name string) []store.KeyAttribute { return []store.KeyAttribute{{Name: name, Kind: attr.Number}} }
+	legacy := store.TableSpec{Name: "legacy", Key: append(key("id"), key("v")...), Indexes: []store.IndexSpec{{Name: "by_n", Key: key("n")}}}
+	if err := store.New(server.Client, store.Config{}).CreateTable(t.Context(), legacy); err != nil {
+		t.Fatal(err)
+	}
+	return server
+}
 
 func open(t *testing.T, server *testdb.Server, role iam.Role) (*testdb.DB, *testdb.Policy) {
 	db, policy := server.Open(testdb.Scans), testdb.NewPolicy(t, role, scope)
@@ -27,6 +39,7 @@ func define(db *testdb.DB) {
 	db.Run("ALTER TABLE gone MODIFY id VARCHAR(9)")
 	db.Run(`ALTER TABLE gone SECONDARY_ENGINE_ATTRIBUTE='{"recoveryDays": 1, "tags": {"a": null}}'`)
 	db.Run("DROP TABLE gone")
+	db.Run(`CREATE TABLE legacy (id INT, v INT DEFAULT 0, n INT, PRIMARY KEY (id, v), KEY (n)) SECONDARY_ENGINE_ATTRIBUTE='{"attach": "legacy"}'`)
 }
 
 func write(db *testdb.DB) {
@@ -35,6 +48,13 @@ func write(db *testdb.DB) {
 	db.Run("UPDATE users SET n = n + 1 WHERE id = 1")
 	db.Run("DELETE FROM users WHERE id = 3")
 	db.Run("INSERT /*+ SET_VAR(monosql_upsert_semantic=on) SET_VAR(monosql_atomic_statements=off) */ INTO notes VALUES (1), (2)")
+	db.Run("INSERT INTO legacy (id, n) VALUES (1, 1), (2, 2), (3, 3)")
+	conn := db.Connection()
+	conn.Run("BEGIN")
+	conn.Run("SELECT * FROM legacy WHERE id = 2")
+	conn.Run("UPDATE legacy SET n = 7 WHERE id = 1")
+	conn.Run("DELETE FROM legacy WHERE id = 3")
+	conn.Run("COMMIT")
 	db.Expect("SELECT GET_LOCK('a', 0), RELEASE_LOCK('a')", "1 1")
 }
 
@@ -42,6 +62,10 @@ func read(t *testing.T, db *testdb.DB) {
 	db.Expect("SELECT n FROM users WHERE email = 'a'", "2")
 	db.Expect("SELECT COUNT(*) FROM users WHERE n = 2", "2")
 	db.Expect("SELECT COUNT(*) FROM notes", "2")
+	db.Expect("SELECT id FROM legacy WHERE n = 7", "1")
+	db.Expect("SELECT n FROM legacy WHERE id = 2", "2")
+	db.Expect("SELECT n FROM legacy WHERE id = 2 AND v = 0", "2")
+	db.Expect("SELECT COUNT(n) FROM legacy WHERE id IN (1, 2) AND v = 0", "2")
 	db.Expect("SHOW DATABASES LIKE 'test'", "test")
 	conn := db.Connection()
 	conn.Run("BEGIN")
@@ -55,7 +79,7 @@ func read(t *testing.T, db *testdb.DB) {
 func TestEachPolicyIsEnoughAndAllUsed(t *testing.T) {
 	for _, role := range []iam.Role{iam.ReadOnly, iam.App, iam.Migrate} {
 		t.Run(string(role), func(t *testing.T) {
-			server := testdb.Embedded(t)
+			server := newServer(t)
 			owner := server.Open()
 			db, policy := open(t, server, role)
 			define(map[bool]*testdb.DB{true: db, false: owner}[role == iam.Migrate])
@@ -70,7 +94,7 @@ func TestEachPolicyIsEnoughAndAllUsed(t *testing.T) {
 
 func TestRolesAreFencedIn(t *testing.T) {
 	const denied = 1142
-	server := testdb.Embedded(t)
+	server := newServer(t)
 	owner := server.Open()
 	define(owner)
 	neighbours := []string{"test2", "`test.x`"}
@@ -105,6 +129,7 @@ func TestScopes(t *testing.T) {
 		{iam.App, iam.Scope{}, "must name a database"},
 		{iam.App, iam.Scope{Database: "a", Account: "12"}, "12 digits"},
 		{iam.App, iam.Scope{Database: "a", Region: "us-*"}, "not a region"},
+		{iam.App, iam.Scope{Database: "a", Attached: []string{"any*"}}, "not the name"},
 		{"admin", scope, "the role must be"},
 	} {
 		got, err := iam.Policy(c.role, c.scope)

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/render"
 	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/testdb"
@@ -201,4 +202,21 @@ func TestDryRunChangesNothingAndForeseesTheCost(t *testing.T) {
 			t.Errorf("%q is not in\n%s", want, &out)
 		}
 	}
+}
+
+func TestDryRunIntoAnAttachedTable(t *testing.T) {
+	db := open(t)
+	legacy := store.TableSpec{Name: "legacy", Key: []store.KeyAttribute{{Name: "id", Kind: attr.Number}}}
+	if err := store.New(db.Server.Client, store.Config{}).CreateTable(t.Context(), legacy); err != nil {
+		t.Fatal(err)
+	}
+	db.Run(`CREATE TABLE t (id INT PRIMARY KEY) SECONDARY_ENGINE_ATTRIBUTE='{"attach": "legacy"}'`)
+	loader := newLoader(t, open(t), Options{}, io.Discard)
+	if err := loader.Rehearse(t.Context(), db.Connection().Conn); err != nil {
+		t.Fatal(err)
+	}
+	if err := loader.Import(t.Context(), File{Reader: strings.NewReader("id\n1\n"), Name: "t.csv"}); err != nil {
+		t.Error(err)
+	}
+	db.Expect("SELECT COUNT(*) FROM t", "0")
 }

@@ -12,6 +12,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/attr"
+	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/client"
 	"github.com/monosql/monosql/internal/dump"
 	"github.com/monosql/monosql/internal/records"
@@ -64,6 +65,14 @@ func (l *Loader) copyDefinitions(ctx context.Context, target *sql.Conn) error {
 	database, err := client.Definitions(ctx, target, "")
 	if err != nil || len(database.Tables()) == 0 {
 		return err
+	}
+	for _, table := range database.Tables() {
+		if !table.Attached {
+			continue
+		}
+		if err := catalog.Imitate(ctx, client.StoreOf(l.conn), table); err != nil {
+			return err
+		}
 	}
 	var definitions bytes.Buffer
 	if err := dump.Write(ctx, target, &definitions, dump.Options{NoData: true}); err != nil {

@@ -37,6 +37,11 @@ func CatalogTable(database string) string { return Escape(database) + catalogSuf
 // guards, reference counts and locks.
 func BookkeepingTable(database string) string { return Escape(database) + bookkeepingSuffix }
 
+// IsOwnTable reports whether a DynamoDB table is named as some database's catalog or bookkeeping.
+func IsOwnTable(table string) bool {
+	return strings.HasSuffix(table, catalogSuffix) || strings.HasSuffix(table, bookkeepingSuffix)
+}
+
 // DatabaseOf returns the database whose catalog is the given DynamoDB table.
 func DatabaseOf(table string) (database string, ok bool) {
 	database = unescape(strings.TrimSuffix(table, catalogSuffix))

@@ -66,7 +66,8 @@ func (t *Table) showColumn(c *Column, zone *time.Location) string {
 		text += " DEFAULT NULL"
 	}
 	return text + when(c.OnUpdateNow, " ON UPDATE "+CurrentTimestamp(c.Type)) + when(c.AutoIncrement, " AUTO_INCREMENT") +
-		when(c.Invisible, " /*!80023 INVISIBLE */") + when(c.Comment != "", " COMMENT "+Quote(c.Comment))
+		when(c.Invisible, " /*!80023 INVISIBLE */") + when(c.Comment != "", " COMMENT "+Quote(c.Comment)) +
+		showOption(" /*!80021 SECONDARY_ENGINE_ATTRIBUTE %s */", t.columnOption(c))
 }
 
 func (t *Table) showIndex(index *Index) string {
@@ -107,7 +108,14 @@ func (t *Table) option() settings.TableOption {
 	if t.Expiry != "" {
 		option.Expiry = &t.Expiry
 	}
+	if t.Attached {
+		option.Attach = t.Physical
+	}
 	return option
+}
+
+func (t *Table) columnOption(c *Column) settings.ColumnOption {
+	return settings.ColumnOption{Attribute: when(t.Attached && c.Attribute != c.Name, c.Attribute), Type: c.Stored}
 }
 
 func showOption[T settings.Option](format string, option T) string {

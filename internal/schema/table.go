@@ -56,6 +56,8 @@ type Table struct {
 	Name     string `json:"name"`
 	// Physical is the name of the DynamoDB table.
 	Physical string `json:"physical,omitempty"`
+	// Attached is set if other programs made that table, and write it too.
+	Attached bool `json:"attached,omitempty"`
 	// Incarnation is a random number that tells a database from a dropped one
 	// of the same name, whose ids it repeats.
 	Incarnation uint64 `json:"-"`
@@ -111,6 +113,8 @@ type Column struct {
 	// Attribute is the name of the DynamoDB attribute.
 	Attribute string     `json:"attribute,omitempty"`
 	Type      value.Type `json:"-"`
+	// Stored is the DynamoDB type of an attached table's column, where Type does not imply it.
+	Stored string `json:"stored,omitempty"`
 	// Default is a SQL expression, or empty if there is none. It is a literal,
 	// CURRENT_TIMESTAMP with the column's precision, or in parentheses.
 	Default string `json:"default,omitempty"`
@@ -268,6 +272,11 @@ func (t *Table) ExpiryAttribute() string {
 		return ""
 	}
 	return t.Columns[t.ColumnNamed(t.Expiry)].Attribute
+}
+
+// Sparse reports whether an index lacks the rows in which its second column is NULL, as an attached table's does.
+func (t *Table) Sparse(index *Index) bool {
+	return t.Attached && len(index.Parts) > 1 && t.Columns[index.Parts[1].Column].Type.Nullable
 }
 
 // HasPrimaryKey reports whether the primary key is a declared one.

@@ -3,7 +3,6 @@
 package settings
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 )
 
 // Settings has a nil field for each setting that is left to DynamoDB, or to whoever else sets it.
@@ -141,11 +142,21 @@ func Parse[T Option](text string) (option T, err error) {
 	return option, nil
 }
 
-// Format returns an option's JSON, or nothing if it is empty. The text cannot end a SQL comment.
+// Format returns an option's JSON, or nothing if it is empty. The text cannot end a SQL comment, or control a terminal.
 func Format[T Option](option T) string {
 	text, _ := json.Marshal(option) // None of its types can fail.
 	if string(text) == "{}" {
 		return ""
 	}
-	return string(bytes.ReplaceAll(text, []byte("*"), []byte(`\u002a`)))
+	var out strings.Builder
+	for _, c := range string(text) {
+		if c != '*' && unicode.IsPrint(c) {
+			out.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

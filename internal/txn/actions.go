@@ -69,7 +69,9 @@ func (e *edit) rowAction() store.Action {
 		if !e.verified {
 			return store.Action{}
 		}
-		return store.Action{Condition: s.table.asRead(s.Key, s.stored.item), Repeatable: versionOf(s.stored.item) != nil}
+		return store.Action{Condition: s.table.asRead(s.Key, s.stored.item), Repeatable: !s.table.Attached && versionOf(s.stored.item) != nil}
+	case s.table.Attached:
+		return e.attachedAction()
 	case e.before == unread:
 		return store.Action{Put: e.after.item, Delete: !e.after.exists(), Repeatable: true, Witness: witness(nil, versionOf(e.after.item))}
 	}

@@ -163,6 +163,8 @@ func (m *Manager) noteOutcome(r request, err error) {
 	for i, e := range r.edits {
 		switch a := &r.actions[i]; {
 		case !a.Writes():
+		case e.slot.kind == rowItem && a.Update != nil:
+			m.recent.note(e.slot.table, e.slot.Location, e.after.item)
 		case e.slot.kind == rowItem:
 			m.recent.note(e.slot.table, e.slot.Location, a.Put)
 		case e.slot.kind == countItem && a.Update == nil:

@@ -54,6 +54,8 @@ func AllowsDirect(definition *schema.Table, columns []int) bool {
 	switch {
 	case t.Changing || len(columns) > maxDirectTerms || t.compileRules() != nil:
 		return false
+	case t.Attached && len(columns) > maxDirectTerms/3: // Each has a test of its type too.
+		return false
 	case len(columns) == 0:
 		return t.plain() && len(t.ReferencedBy) == 0
 	}
@@ -109,10 +111,14 @@ func (t *table) directAction(d Direct) (store.Action, bool) {
 		if !ok {
 			return store.Action{}, false
 		}
-		version := newVersion()
-		stamp(changes, version)
-		action.Update, action.Witness, action.ReturnNew = changes, witness(nil, version.Data), len(t.indexes) > 0
-		conditions = append(conditions, needs)
+		action.Update, action.ReturnNew, conditions = changes, len(t.indexes) > 0, append(conditions, needs)
+		if t.Attached {
+			action.Witness, conditions = nil, append(conditions, t.keepsTypes(d))
+		} else {
+			version := newVersion()
+			stamp(changes, version)
+			action.Witness = witness(nil, version.Data)
+		}
 	}
 	action.Condition = store.And(conditions...)
 	return action, true

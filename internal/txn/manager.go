@@ -77,15 +77,6 @@ func NewManager(s *store.Store, definitions Definitions, config Config) *Manager
 	}
 }
 
-// Unleased returns a Manager for a DynamoDB table that no catalog names, and so nobody else writes.
-func (m *Manager) Unleased() *Manager { return NewManager(m.store, unleased{}, m.config) }
-
-type unleased struct{}
-
-func (unleased) Confirm(context.Context, []*schema.Table, bool) (func(), error) {
-	return func() {}, nil
-}
-
 func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	cache, _ := lru.New[K, V](size) // It refuses only a size below 1.
 	return cache

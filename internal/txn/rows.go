@@ -49,7 +49,7 @@ func (w *Writer) Upsert(definition *schema.Table, row value.Row) error {
 	if err != nil {
 		return err
 	}
-	if t.plain() && s.current == nil {
+	if t.plain() && !t.Attached && s.current == nil {
 		s.stored, s.current = unread, unread
 	}
 	before, err := w.know(s, absent)
@@ -153,6 +153,10 @@ func (w *Writer) rewrite(from, to *slot, row value.Row, keep attr.Item) error {
 		return err
 	}
 	if to != from {
+		if from.table.Attached {
+			// The move would lose what others write meanwhile to attributes that are no column's.
+			return sqlerr.Unsupported("changing the primary key of a row of the attached table '%s'", from.table.Name)
+		}
 		if _, err := w.know(to, absent); err != nil {
 			return err
 		}
@@ -185,7 +189,7 @@ func (w *Writer) replace(from, to *slot, row value.Row, keep attr.Item) error {
 	var old, next holder
 	if from != nil {
 		old = holder{from, from.current.row, epochOf(from.current.item)}
-		if old.epoch > from.table.Epoch {
+		if old.epoch > from.table.Epoch && !from.table.Attached {
 			return ErrStale
 		}
 		if from != to {
@@ -194,6 +198,9 @@ func (w *Writer) replace(from, to *slot, row value.Row, keep attr.Item) error {
 	}
 	if to != nil {
 		next = holder{to, row, to.table.Epoch}
+		if to.table.Attached && keep == nil {
+			keep = to.stored.item
+		}
 		item, err := to.table.encode(row, keep)
 		if err != nil {
 			return err
@@ -227,6 +234,19 @@ func tableOf(a, b holder) *table {
 }
 
 func (t *table) encode(row value.Row, keep attr.Item) (attr.Item, error) {
+	encode := t.versioned
+	if t.Attached {
+		encode = t.layout.EncodeOver
+	}
+	item, err := encode(row, keep)
+	if size := item.Size() + historySize; size > attr.MaxItemSize {
+		return nil, sqlerr.RowTooLarge.New("Row size too large: a row of '%s' takes %d bytes, and DynamoDB's limit is %d (400 KB)", t.Name, size, attr.MaxItemSize)
+	}
+	return item, err
+}
+
+// versioned returns a row's item with a new version and the table's epoch.
+func (t *table) versioned(row value.Row, keep attr.Item) (attr.Item, error) {
 	item, err := t.layout.Encode(row)
 	if err != nil {
 		return nil, err
@@ -239,9 +259,6 @@ func (t *table) encode(row value.Row, keep attr.Item) (attr.Item, error) {
 	item = append(item, attr.Attribute{Name: codec.VersionAttribute, Value: newVersion()})
 	if t.Epoch > 0 {
 		item = append(item, attr.Attribute{Name: codec.EpochAttribute, Value: attr.N(strconv.FormatUint(uint64(t.Epoch), 10))})
-	}
-	if size := item.Size() + historySize; size > attr.MaxItemSize {
-		return nil, sqlerr.RowTooLarge.New("Row size too large: a row of '%s' takes %d bytes, and DynamoDB's limit is %d (400 KB)", t.Name, size, attr.MaxItemSize)
 	}
 	return item, nil
 }

@@ -71,7 +71,11 @@ func (t *table) asRead(key, read attr.Item) store.Condition {
 	if read == nil {
 		return t.rowExpiry.vacant(key)
 	}
-	return store.And(unchanged(key, read), store.Not(t.rowExpiry.passed()))
+	same := unchanged(key, read)
+	if t.Attached {
+		same = t.sameColumnsAs(key, read)
+	}
+	return store.And(same, store.Not(t.rowExpiry.passed()))
 }
 
 // stillIs is asRead in the client, for a row or a guard.
@@ -79,11 +83,14 @@ func (s *slot) stillIs(item attr.Item) bool {
 	if s.expiry().ended(item) {
 		item = nil
 	}
+	if s.table.Attached && item != nil && s.stored.exists() {
+		return s.table.difference(s.stored.item, item) == nil
+	}
 	return sameVersion(s.stored.item, item)
 }
 
 // tellsByVersion reports whether stillIs needs no more of the table's items than their versions.
-func (t *table) tellsByVersion() bool { return t.rowExpiry == "" && t.guardExpiry == "" }
+func (t *table) tellsByVersion() bool { return !t.Attached && t.rowExpiry == "" && t.guardExpiry == "" }
 
 // witness judges a write of one version over another, which may be unknown. A
 // deletion writes none.

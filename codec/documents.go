@@ -1,0 +1,142 @@
+package codec
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"vitess.io/vitess/go/mysql/json"
+
+	"github.com/monosql/monosql/internal/attr"
+)
+
+// A JSON column of an attached table shows an attribute of any type. JSON has
+// no sets, bytes or long numbers, so a write takes those from what it replaces.
+
+// appendAttached appends any attribute as JSON.
+func appendAttached(dst []byte, stored attr.Value) []byte {
+	dst, _ = appendJSON(dst, new(asJSON(stored)))
+	return dst
+}
+
+// asJSON turns sets into sorted lists, and bytes into base64.
+func asJSON(v attr.Value) attr.Value {
+	if v.Kind == attr.Binary {
+		return attr.S(base64.StdEncoding.EncodeToString(v.Data))
+	}
+	v.Elements = slices.Clone(v.Elements)
+	if _, isSet := memberKinds[v.Kind]; isSet {
+		v.Kind = attr.List
+		slices.SortFunc(v.Elements, byValue)
+	}
+	for i := range v.Elements {
+		v.Elements[i].Value = asJSON(v.Elements[i].Value)
+	}
+	return v
+}
+
+func byValue(a, b attr.Attribute) int { return attr.Compare(a.Value, b.Value) }
+
+// documentOver stores a JSON value as the same type as the attribute that it replaces, where JSON has that type's form.
+func documentOver(doc *json.Value, old attr.Value) (stored attr.Value, err error) {
+	switch doc.Type() {
+	case json.TypeObject:
+		stored.Kind = attr.Map
+		object, _ := doc.Object()
+		was := make(map[string]attr.Value, len(old.Elements))
+		for _, member := range old.Elements {
+			was[member.Name] = member.Value
+		}
+		object.Visit(func(name string, member *json.Value) {
+			v, failure := documentOver(member, was[name])
+			if stored.Elements = append(stored.Elements, attr.Attribute{Name: name, Value: v}); failure != nil {
+				err = failure
+			}
+		})
+		return stored, err
+	case json.TypeArray:
+		return arrayOver(doc, old)
+	case json.TypeNumber:
+		if stored = attr.N(doc.Raw()); old.Kind == attr.Number && len(old.Data) > 0 && spelling(stored) == spelling(old) {
+			return old, nil
+		} else if !fitsNumber(stored.Data) {
+			return stored, notANumber(doc.Raw())
+		}
+		return stored, nil
+	}
+	if stored, _ = nativeJSON(doc, 1); stored.Kind == attr.String && old.Kind == attr.Binary {
+		data, err := base64.StdEncoding.DecodeString(string(stored.Data))
+		if err != nil {
+			return stored, fmt.Errorf("bytes are written in base64, unlike %.64q", stored.Data)
+		}
+		return attr.B(data), nil
+	}
+	return stored, nil
+}
+
+// arrayOver models each element on the old one that reads the same, wherever that has moved, or else on the one at its position.
+func arrayOver(doc *json.Value, old attr.Value) (attr.Value, error) {
+	elements, _ := doc.Array()
+	memberKind, isSet := memberKinds[old.Kind]
+	was := make(map[string][]attr.Value, len(old.Elements))
+	for _, element := range old.Elements {
+		text := spelling(element.Value)
+		was[text] = append(was[text], element.Value)
+	}
+	stored := attr.Value{Kind: attr.List, Elements: make(attr.Item, len(elements))}
+	for i, element := range elements {
+		plain, err := documentOver(element, attr.Value{})
+		if err != nil {
+			return stored, err
+		}
+		model, text := attr.Value{Kind: memberKind}, spelling(plain)
+		if same := was[text]; len(same) > 0 {
+			stored.Elements[i].Value, was[text] = same[0], same[1:]
+			continue
+		}
+		if old.Kind == attr.List && i < len(old.Elements) {
+			model = old.Elements[i].Value
+		}
+		v := plain
+		if model.Exists() {
+			if v, err = documentOver(element, model); err != nil {
+				return stored, err
+			}
+		}
+		if stored.Elements[i].Value = v; isSet && v.Kind != memberKind {
+			return stored, fmt.Errorf("a set of type %s cannot hold %.64s", old.Kind, text)
+		}
+	}
+	if !isSet {
+		return stored, nil
+	}
+	if len(elements) == 0 {
+		return stored, errors.New("DynamoDB has no empty set: remove it, or set the column to NULL")
+	}
+	slices.SortFunc(stored.Elements, byValue)
+	return attr.Value{Kind: old.Kind, Elements: slices.CompactFunc(stored.Elements, func(a, b attr.Attribute) bool { return byValue(a, b) == 0 })}, nil
+}
+
+// spelling is the same for a JSON value before and after a function has copied
+// it, which rounds a number that is no 64-bit integer to a double.
+func spelling(v attr.Value) string { return string(appendAttached(nil, rounded(v))) }
+
+func rounded(v attr.Value) attr.Value {
+	if v.Kind == attr.Number && !isWholeWord(string(v.Data)) {
+		f, _ := strconv.ParseFloat(string(v.Data), 64)
+		return attr.N(strconv.FormatFloat(f, 'f', -1, 64))
+	}
+	v.Elements = slices.Clone(v.Elements)
+	for i := range v.Elements {
+		v.Elements[i].Value = rounded(v.Elements[i].Value)
+	}
+	return v
+}
+
+func isWholeWord(text string) bool {
+	_, signed := strconv.ParseInt(text, 10, 64)
+	_, unsigned := strconv.ParseUint(text, 10, 64)
+	return signed == nil || unsigned == nil
+}
