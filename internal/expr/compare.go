@@ -110,7 +110,7 @@ func (n *node) comparedAs(t value.Type, other *node) *node {
 	case t.Kind == sqltypes.TypeJSON:
 		return n.jsonScalar()
 	case isTemporal(t.Kind):
-		if t.Kind == sqltypes.Time && other.column && n.constant() && !isTemporal(k) {
+		if t.Kind == sqltypes.Time && other.column && n.constant() && !n.timeLiteral {
 			// MySQL rounds such a constant as the column would store it.
 			return n.comparedAsTime(t).temporal(timeType(other.typ.Scale), 0).temporal(t, 0)
 		}

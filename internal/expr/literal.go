@@ -41,7 +41,11 @@ func (c *compiler) literal(e *sqlparser.Literal) (*node, error) {
 	case sqlparser.DateVal:
 		return c.temporalLiteral(e.Val, sqltypes.Date)
 	case sqlparser.TimeVal:
-		return c.temporalLiteral(e.Val, sqltypes.Time)
+		n, err := c.temporalLiteral(e.Val, sqltypes.Time)
+		if err == nil {
+			n.timeLiteral = true
+		}
+		return n, err
 	case sqlparser.TimestampVal:
 		return c.temporalLiteral(e.Val, sqltypes.Datetime)
 	}

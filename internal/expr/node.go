@@ -48,6 +48,8 @@ type node struct {
 	boolean bool
 	// integers marks a DECIMAL that is a choice between signed and unsigned integers.
 	integers bool
+	// timeLiteral marks TIME '…', the one constant that a TIME column does not round.
+	timeLiteral bool
 	// hex marks a hexadecimal or bit literal: a string, but a number among numbers.
 	hex bool
 	// loose marks a number whose values need rounding to the scale of typ
