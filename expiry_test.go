@@ -222,3 +222,18 @@ func TestUniqueValuesHoldWhileRowsExpire(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLeasesThatExpiryWaitsOut(t *testing.T) {
+	for keys, leases := range map[string]time.Duration{"KEY (n)": 1, "UNIQUE (n)": 4} {
+		synctest.Test(t, func(t *testing.T) {
+			db := testdb.Leased(t).Open("lease=1m")
+			db.Run("CREATE TABLE s (id INT PRIMARY KEY, n INT, until TIMESTAMP NULL, " + keys + ")")
+			for _, option := range []string{expiring, lasting} {
+				began := time.Now()
+				if db.Run("ALTER TABLE s" + option); time.Since(began)/time.Minute != leases {
+					t.Errorf("%s,%s: took %v", keys, option, time.Since(began))
+				}
+			}
+		})
+	}
+}

@@ -145,9 +145,9 @@ func TestAFailedRestoreChangesAndDeletesNothing(t *testing.T) {
 	} {
 		s.adopt(r, true, want)
 	}
-	tagged := false
+	// The switch is refused, when the table has its tag already.
 	s.Intercept(func(r testdb.Request) *http.Response {
-		if tagged = tagged || r.Operation == "TagResource"; tagged && strings.Contains(r.Body, `switched`) {
+		if r.OnCatalog() && strings.Contains(r.Body, "switched") {
 			return testdb.Refusal("AccessDeniedException", "no")
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/ddl"
+	"github.com/monosql/monosql/internal/render"
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/settings"
 	"github.com/monosql/monosql/internal/store"
@@ -101,7 +102,7 @@ func (p *proposal) columns() (columns []*attribute) {
 }
 
 func (p *proposal) statement(name string) string {
-	notes := []string{fmt.Sprintf("Proposed from %d items. An item that these types cannot hold is an error when it is read.", p.items)}
+	notes := []string{fmt.Sprintf("Proposed from %s. An item that these types cannot hold is an error when it is read.", render.Count(int64(p.items), "item"))}
 	option := settings.TableOption{Attach: p.Name}
 	var lines []string
 	names, taken := map[string]string{}, map[string]bool{}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/monosql/monosql/internal/attach"
 	"github.com/monosql/monosql/internal/local/flaky"
+	"github.com/monosql/monosql/internal/server"
+	"github.com/monosql/monosql/internal/server/servertest"
 	"github.com/monosql/monosql/internal/store"
 	"github.com/monosql/monosql/internal/testdb"
 )
@@ -296,4 +298,15 @@ func TestDDLLeavesTheTableAlone(t *testing.T) {
 	}); i >= 0 || db.get(1)["doc"] == nil {
 		t.Errorf("sent %v", sent)
 	}
+}
+
+func TestAnAccountThatIsKeptToItsDatabasesCannotAttach(t *testing.T) {
+	db := attachLegacy(t)
+	db.Run("DROP TABLE orders")
+	served := servertest.Start(t, db.DB, server.Config{Accounts: []server.Account{{User: "tenant", Password: "secret", Databases: []string{"test"}}}})
+	_, err := served.Connect("tenant", "secret").Conn.ExecContext(t.Context(), db.proposal)
+	if err == nil || !strings.Contains(err.Error(), "Error 1044") {
+		t.Errorf("got %v", err)
+	}
+	served.Root().Run(db.proposal)
 }
