@@ -304,7 +304,7 @@ func TestAnAccountThatIsKeptToItsDatabasesCannotAttach(t *testing.T) {
 	db := attachLegacy(t)
 	db.Run("DROP TABLE orders")
 	served := servertest.Start(t, db.DB, server.Config{Accounts: []server.Account{{User: "tenant", Password: "secret", Databases: []string{"test"}}}})
-	_, err := served.Connect("tenant", "secret").Conn.ExecContext(t.Context(), db.proposal)
+	_, err := served.Connect("tenant", "secret").ExecContext(t.Context(), db.proposal)
 	if err == nil || !strings.Contains(err.Error(), "Error 1044") {
 		t.Errorf("got %v", err)
 	}

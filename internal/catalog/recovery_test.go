@@ -138,7 +138,7 @@ func TestAFrozenProcessCannotSpoilItsSuccessorsWork(t *testing.T) {
 		go func() { done <- victim.define(t.Context(), sql) }()
 		select {
 		case <-halt.Reached:
-		case <-done:
+		case <-done: //nolint:errcheck // Only that the statement ended matters.
 			return false
 		}
 		survivor.must("ALTER TABLE t ADD y INT")
