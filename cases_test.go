@@ -68,6 +68,9 @@ func inLeastRole(t *testing.T, db *testdb.DB, ask casetest.Asker) casetest.Asker
 // TestCasesThroughTheServer is TestCases in both of the protocol's encodings.
 func TestCasesThroughTheServer(t *testing.T) {
 	eachCase(t, func(t *testing.T, file *casetest.File) {
+		if testing.Short() && file.NeedsChinook() {
+			t.Skip("loading Chinook takes seconds")
+		}
 		for name, ask := range askers {
 			t.Run(name, func(t *testing.T) {
 				served := servertest.Start(t, openForCase(t, testdb.Embedded(t), file), server.Config{})

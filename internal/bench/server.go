@@ -66,7 +66,7 @@ const pointRead = "SELECT " + columns + " FROM accounts WHERE id = "
 
 // serverOverhead reads one row through the server and through the driver by turns, and subtracts the medians.
 func serverOverhead(ctx context.Context, s served) (string, error) {
-	const rounds = 5000
+	const rounds, readsPerTurn = 100, 50
 	direct, err := sql.Open("monosql", s.dsn)
 	if err != nil {
 		return "", err
@@ -85,11 +85,13 @@ func serverOverhead(ctx context.Context, s served) (string, error) {
 	times := make([][]time.Duration, len(reads))
 	for range rounds {
 		for i, read := range reads {
-			began := time.Now()
-			if err := read().Scan(x.targets()...); err != nil {
-				return "", err
+			for range readsPerTurn {
+				began := time.Now()
+				if err := read().Scan(x.targets()...); err != nil {
+					return "", err
+				}
+				times[i] = append(times[i], time.Since(began))
 			}
-			times[i] = append(times[i], time.Since(began))
 		}
 	}
 	prepared, text := median(times[0]), median(times[1])

@@ -137,7 +137,8 @@ func markUnsigned(execute []byte, parameters int) {
 func arguments(data *mysql.PrepareData) (session.Arguments, error) {
 	values := make(value.Row, data.ParamsCount)
 	for i := range values {
-		bound, ok := data.BindVars["v"+strconv.Itoa(i+1)], false
+		bound := data.BindVars["v"+strconv.Itoa(i+1)]
+		var ok bool
 		if values[i], ok = argument(sqltypes.MakeTrusted(bound.GetType(), bound.GetValue())); !ok {
 			return session.Arguments{}, sqlerr.WrongArguments.New("Argument %d is not a valid %s", i+1, bound.GetType())
 		}

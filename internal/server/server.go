@@ -97,7 +97,7 @@ type Server struct {
 // silenceVitess stops its logs, which quote whole packets and go to files in the temporary directory.
 var silenceVitess = sync.OnceFunc(func() {
 	discard := func(string, ...slog.Attr) {}
-	vtlog.Info, vtlog.Warn, vtlog.Error = discard, discard, discard
+	vtlog.Info, vtlog.Warn, vtlog.Error = discard, discard, discard //nolint:reassign // Its only other switch is a command-line flag.
 })
 
 // New returns a server for a pool of the monosql driver. It holds one of the pool's connections until Close.

@@ -178,6 +178,6 @@ func (st *statement) runNamed(names []string) error {
 	if i := slices.IndexFunc(names, func(name string) bool { _, unused := named[name]; return unused }); i >= 0 {
 		return sqlerr.WrongArguments.New("The statement has no placeholder for the argument '%.64s'", names[i])
 	}
-	st.args = append(ordered, positional...)
+	st.args = slices.Concat(ordered, positional)
 	return st.run(parsed)
 }
