@@ -82,15 +82,22 @@ func TestClientShells(t *testing.T) {
 
 func TestClientMysqldump(t *testing.T) {
 	needs(t, "mysqldump")
+	const withScans = "--init-command=SET monosql_full_tbl_scan=on"
 	original, restored := launchServer(t, "monosql://local/shop"), launchServer(t, "monosql://local/shop")
 	dump := func(p process, parts ...string) string {
-		return expectOutput(t, p.tool(t, "mysqldump", "", "--init-command=SET monosql_full_tbl_scan=on", "--order-by-primary", "--hex-blob", "--databases", "shop"), parts...)
+		return expectOutput(t, p.tool(t, "mysqldump", "", withScans, "--order-by-primary", "--hex-blob", "--databases", "shop"), parts...)
 	}
 	expectOutput(t, original.tool(t, "mysql", goods, "shop"))
 	first := dump(original, "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `shop`", "18446744073709551615", "VIEW `prices`")
 	expectOutput(t, restored.tool(t, "mysql", first+showGoods), goodsShown)
 	inserts := regexp.MustCompile(`(?m)^INSERT .*`).FindAllString(first, -1)
 	dump(restored, append(inserts, "REFERENCES `makers`", "VIEW `prices`")...)
+
+	expectOutput(t, original.tool(t, "mysql", "INSERT INTO makers (name) WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150) SELECT i FROM n", "shop"))
+	dump(original, "'150')")
+	if out, err := original.tool(t, "mysqldump", "", withScans, "--single-transaction", "shop").CombinedOutput(); err == nil || !strings.Contains(string(out), "1197") {
+		t.Errorf("--single-transaction past a transaction's limit gave %v:\n%s", err, out)
+	}
 }
 
 func TestClientNode(t *testing.T) {
