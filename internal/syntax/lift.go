@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"vitess.io/vitess/go/sqltypes"
@@ -77,7 +78,7 @@ func (l *lifter) row() ([]sqltypes.Value, bool) {
 			l.cells = append(make([]sqltypes.Value, 0, min(l.pos/4, mostColumns)+len(l.cells)), l.cells...)
 		}
 		if l.cells = append(l.cells, v); !l.next().is(",") {
-			return l.cells[:len(l.cells):len(l.cells)], l.last.is(")") && !l.versioned
+			return slices.Clip(l.cells), l.last.is(")") && !l.versioned
 		}
 	}
 	return nil, false
