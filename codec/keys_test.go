@@ -73,11 +73,11 @@ func TestKeysSortAsSQL(t *testing.T) {
 				// Only an index's key is ever cut, and then two that differ may look alike.
 				wasCut := func(v attr.Value, limit int) bool { return index != s.table.Primary && len(v.Data) == limit }
 				x, y := s.items[i-1].Get(partition.Name), s.items[i].Get(partition.Name)
-				if x.Equal(y) != (compareRows(s.table, key[:1], a, b) == 0) && !(x.Equal(y) && wasCut(x, attr.MaxPartitionKeySize)) {
+				if x.Equal(y) != (compareRows(s.table, key[:1], a, b) == 0) && (!x.Equal(y) || !wasCut(x, attr.MaxPartitionKeySize)) {
 					t.Fatalf("%s: %v and %v have partitions %v and %v in %v", s, a, b, x, y, key)
 				}
 				x, y = s.items[i-1].Get(sort.Name), s.items[i].Get(sort.Name)
-				if attr.Compare(x, y) != compareRows(s.table, key[1:], a, b) && !(x.Equal(y) && wasCut(x, attr.MaxSortKeySize)) {
+				if attr.Compare(x, y) != compareRows(s.table, key[1:], a, b) && (!x.Equal(y) || !wasCut(x, attr.MaxSortKeySize)) {
 					t.Fatalf("%s: %v and %v have sort keys %v and %v in %v", s, a, b, x, y, key)
 				}
 			}

@@ -66,9 +66,9 @@ func (l *Layout) appendBound(dst []byte, parts []schema.KeyPart, bound *value.Bo
 
 // successor returns the least bytes above all that prefix begins, or none if there are none.
 func successor(prefix []byte) []byte {
-	for last := len(prefix) - 1; last >= 0; last-- {
-		if prefix[last] < 0xFF {
-			return append(prefix[:last:last], prefix[last]+1)
+	for last, b := range slices.Backward(prefix) {
+		if b < 0xFF {
+			return append(prefix[:last:last], b+1)
 		}
 	}
 	return nil

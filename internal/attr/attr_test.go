@@ -33,7 +33,7 @@ func TestSetsAndMapsAreEqualInAnyOrder(t *testing.T) {
 			backward := slices.Clone(forward)
 			slices.Reverse(backward)
 			a, b := Value{Kind: kind, Elements: forward}, Value{Kind: kind, Elements: backward}
-			if a.Equal(b) == ordered || !a.Equal(a) {
+			if a.Equal(b) == ordered || !a.Equal(Value{Kind: kind, Elements: slices.Clone(forward)}) {
 				t.Errorf("%s of %d: equal to its reverse: %v", kind, size, a.Equal(b))
 			}
 			if backward[0].Value = N("-1"); a.Equal(b) {

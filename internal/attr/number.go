@@ -3,6 +3,7 @@ package attr
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 )
 
@@ -23,7 +24,7 @@ func parseNumber(text []byte) number {
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
 	if len(fraction) > 0 {
-		text = append(whole[:len(whole):len(whole)], fraction...)
+		text = slices.Concat(whole, fraction)
 	} else {
 		text = whole
 	}

@@ -149,7 +149,7 @@ func (h *hold) release(ctx context.Context) (bool, error) {
 func (h *hold) write(ctx context.Context, action store.Action) (bool, error) {
 	action.Location, action.Repeatable = h.at, true
 	_, err := h.catalog.store.Write(ctx, nil, action)
-	if _, rejected := errors.AsType[*store.Rejection](err); rejected {
+	if _, rejected := errors.AsType[*store.RejectionError](err); rejected {
 		return false, nil
 	}
 	return err == nil, err

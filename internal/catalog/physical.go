@@ -75,7 +75,7 @@ func (e *editor) claimName(ctx context.Context, t *schema.Table) (string, error)
 		Condition: store.Or(store.Missing(idAttribute), store.Is(idAttribute, id)),
 		Witness:   func(current attr.Item) store.Verdict { return verdict(current.Get(idAttribute).Equal(id)) },
 	})
-	if _, taken := errors.AsType[*store.Rejection](err); taken {
+	if _, taken := errors.AsType[*store.RejectionError](err); taken {
 		return schema.PhysicalTable(e.name, t.Name, t.ID, true), nil
 	}
 	return plain, err

@@ -63,7 +63,7 @@ func (p *patient) insert(id string) store.Action {
 
 // rejectedAt fails unless a write was refused for one action alone, and returned that action's item.
 func rejectedAt(position int, err error) error {
-	switch rejection, ok := errors.AsType[*store.Rejection](err); {
+	switch rejection, ok := errors.AsType[*store.RejectionError](err); {
 	case err == nil:
 		return errors.New("a write was applied although its condition was false")
 	case !ok:

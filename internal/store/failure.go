@@ -41,7 +41,7 @@ func classify(err error) failure {
 	if errors.Is(err, errUnprocessed) {
 		return throttled
 	}
-	if _, ok := errors.AsType[notSent](err); ok || lacksCredentials(err) {
+	if _, ok := errors.AsType[notSentError](err); ok || lacksCredentials(err) {
 		return final
 	}
 	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
@@ -117,7 +117,7 @@ func explain(ctx context.Context, request Request, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if stopped, ok := errors.AsType[notSent](err); ok {
+	if stopped, ok := errors.AsType[notSentError](err); ok {
 		return stopped.error
 	}
 	code, reason := "", err.Error()

@@ -65,7 +65,7 @@ type call struct {
 func (s *Store) attempt(ctx context.Context, c *call) error {
 	meter := MeterFrom(ctx)
 	if err := cmp.Or(ctx.Err(), meter.admit(c.write)); err != nil {
-		return notSent{err}
+		return notSentError{err}
 	}
 	attemptCtx, cancel := context.WithTimeout(ctx, s.config.AttemptTimeout)
 	defer cancel()
@@ -100,10 +100,10 @@ func (s *Store) repeat(ctx context.Context, c *call) error {
 	}
 }
 
-// notSent marks an error that stopped a request before it left.
-type notSent struct{ error }
+// notSentError marks an error that stopped a request before it left.
+type notSentError struct{ error }
 
-func (e notSent) Unwrap() error { return e.error }
+func (e notSentError) Unwrap() error { return e.error }
 
 // ErrNoTable is the cause of an error for a DynamoDB table that does not exist.
 var ErrNoTable = errors.New("no such DynamoDB table")

@@ -30,7 +30,7 @@ func (t *token) expired() bool { return time.Since(t.made) > tokenLife }
 // unanswered. That attempt may be on its way still, and find the conditions
 // true when it arrives: a guard free again, say. So its token is spent on a
 // transaction that does nothing, after which DynamoDB refuses it.
-func (w *write) revoke(ctx context.Context, rejection *Rejection) error {
+func (w *write) revoke(ctx context.Context, rejection *RejectionError) error {
 	var at Location
 	for i := range rejection.Failed {
 		if w.actions[i].Repeatable {

@@ -16,9 +16,9 @@ import (
 // attempt ends. The nil Permit always agrees.
 type Permit func(context.Context) (release func(), err error)
 
-// Rejection is the error for a write that was not applied because of the
+// RejectionError is the error for a write that was not applied because of the
 // state of its items.
-type Rejection struct {
+type RejectionError struct {
 	// Failed holds the actions whose condition did not hold, by position, each
 	// with the item as it stood, or nil.
 	Failed map[int]attr.Item
@@ -28,7 +28,7 @@ type Rejection struct {
 	Untested []int
 }
 
-func (*Rejection) Error() string { return "a condition of the write failed" }
+func (*RejectionError) Error() string { return "a condition of the write failed" }
 
 // Receipt describes a plain write that was applied.
 type Receipt struct {
@@ -39,7 +39,7 @@ type Receipt struct {
 }
 
 // Write applies one action as a plain write, at most once. Its error is a
-// *Rejection, matches sqlerr.ErrUnknownOutcome, or means that nothing was applied.
+// *RejectionError, matches sqlerr.ErrUnknownOutcome, or means that nothing was applied.
 func (s *Store) Write(ctx context.Context, permit Permit, action Action) (Receipt, error) {
 	w := write{store: s, permit: permit, call: s.plainCall(&action), actions: []Action{action}, repeatable: action.Repeatable}
 	if err := w.run(ctx); err != nil {
@@ -115,28 +115,28 @@ func (w *write) attempt(ctx context.Context) error {
 	if w.permit != nil {
 		release, err := w.permit(ctx)
 		if err != nil {
-			return notSent{err}
+			return notSentError{err}
 		}
 		defer release()
 	}
 	if w.doubt != nil && w.token != nil && w.token.expired() {
-		return notSent{errTokenExpired}
+		return notSentError{errTokenExpired}
 	}
 	return w.store.attempt(ctx, w.call)
 }
 
-func (w *write) rejection(err error) *Rejection {
-	if _, ok := errors.AsType[notSent](err); ok {
+func (w *write) rejection(err error) *RejectionError {
+	if _, ok := errors.AsType[notSentError](err); ok {
 		return nil
 	}
 	if failed, ok := errors.AsType[*types.ConditionalCheckFailedException](err); ok {
-		return &Rejection{Failed: map[int]attr.Item{0: itemFromSDK(failed.Item)}}
+		return &RejectionError{Failed: map[int]attr.Item{0: itemFromSDK(failed.Item)}}
 	}
 	cancelled, ok := errors.AsType[*types.TransactionCanceledException](err)
 	if !ok || len(cancelled.CancellationReasons) != len(w.actions) {
 		return nil
 	}
-	rejection := &Rejection{Failed: map[int]attr.Item{}}
+	rejection := &RejectionError{Failed: map[int]attr.Item{}}
 	for i, reason := range cancelled.CancellationReasons {
 		switch code := aws.ToString(reason.Code); {
 		case code == reasonCondition:
@@ -155,7 +155,7 @@ func (w *write) rejection(err error) *Rejection {
 
 // rejected decides whether a failed condition is the mark of our own earlier
 // attempt, and whether that attempt can still be applied.
-func (w *write) rejected(ctx context.Context, rejection *Rejection) error {
+func (w *write) rejected(ctx context.Context, rejection *RejectionError) error {
 	if w.doubt == nil {
 		return rejection
 	}

@@ -117,7 +117,7 @@ func (a *audit) repairGuard(ctx context.Context, g *guardAudit, actions ...store
 			return err
 		}
 		if holds, err := t.holdsGuard(item, g.index, g.Key); holds || err != nil {
-			return new(store.Rejection)
+			return new(store.RejectionError)
 		}
 		actions = append(actions, store.Action{Location: t.at(owner), Condition: unchanged(owner, item)})
 	}

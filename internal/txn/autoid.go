@@ -142,7 +142,7 @@ func (m *Manager) pass(ctx context.Context, t *schema.Table, c *counter, id uint
 		Condition: store.Or(store.Missing(numberAttribute), store.Compare(numberAttribute, store.Less, unsigned(id))),
 		Witness:   func(attr.Item) store.Verdict { return store.NotApplied },
 	})
-	if rejection, ok := errors.AsType[*store.Rejection](err); ok {
+	if rejection, ok := errors.AsType[*store.RejectionError](err); ok {
 		c.stored = max(id, counterIn(rejection.Failed[0]))
 		return nil
 	}

@@ -140,7 +140,7 @@ func (f *finding) mend(ctx context.Context) error {
 	}
 	err := f.repair(ctx)
 	f.Repaired = err == nil
-	if _, overtaken := errors.AsType[*store.Rejection](err); overtaken {
+	if _, overtaken := errors.AsType[*store.RejectionError](err); overtaken {
 		return nil
 	}
 	return err

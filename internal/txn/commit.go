@@ -46,7 +46,7 @@ func (m *Manager) commit(ctx context.Context, p *part) error {
 	for retry, clashes := m.store.Backoff(), 0; ; {
 		r := m.request(p)
 		err := m.send(ctx, p, r)
-		rejection, rejected := errors.AsType[*store.Rejection](err)
+		rejection, rejected := errors.AsType[*store.RejectionError](err)
 		if !rejected {
 			m.noteOutcome(r, err)
 			return m.unlessStale(ctx, err, p.tables()...)
@@ -72,7 +72,7 @@ func (m *Manager) commit(ctx context.Context, p *part) error {
 }
 
 // refusal returns nil if only the pool's notes were wrong, and drops those.
-func (m *Manager) refusal(r request, rejection *store.Rejection) *refusal {
+func (m *Manager) refusal(r request, rejection *store.RejectionError) *refusal {
 	items := map[*slot]attr.Item{}
 	for i, item := range rejection.Failed {
 		if e := r.edits[i]; r.noted[e] {

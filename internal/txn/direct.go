@@ -77,7 +77,7 @@ func (tx *Tx) WriteDirectly(ctx context.Context, d Direct) (result Result, settl
 	}
 	m := tx.manager
 	receipt, err := m.store.Write(ctx, m.permit([]*schema.Table{d.Table}), action)
-	if rejection, ok := errors.AsType[*store.Rejection](err); ok {
+	if rejection, ok := errors.AsType[*store.RejectionError](err); ok {
 		// The row is absent, fails a test, would not change, or needs SQL's own arithmetic.
 		row := rejection.Failed[0]
 		tx.learned = map[string]attr.Item{idOf(action.Location): row}

@@ -74,7 +74,7 @@ func (m *Manager) Purge(ctx context.Context, definition *schema.Table, job Job) 
 				Location: t.at(items[i]), Delete: true, Condition: t.rowExpiry.passed(), Repeatable: true,
 				Witness: func(attr.Item) store.Verdict { return store.NotApplied },
 			})
-			if _, overtaken := errors.AsType[*store.Rejection](err); overtaken {
+			if _, overtaken := errors.AsType[*store.RejectionError](err); overtaken {
 				return nil
 			}
 			return err

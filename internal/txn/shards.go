@@ -130,7 +130,7 @@ func (m *Manager) gather(ctx context.Context, head store.Location) error {
 
 // unlessRejected forgives housekeeping that lost a race, or may have. It changes no total.
 func unlessRejected(err error) error {
-	if _, ok := errors.AsType[*store.Rejection](err); ok || errors.Is(err, sqlerr.ErrUnknownOutcome) {
+	if _, ok := errors.AsType[*store.RejectionError](err); ok || errors.Is(err, sqlerr.ErrUnknownOutcome) {
 		return nil
 	}
 	return err
