@@ -25,3 +25,27 @@ func (ts tokens) limitedTwice(i int) (closing int, ok bool) {
 	hasLimit := ts.at(closing-2).is("limit") || ts.at(closing-4).is("limit") && ts.at(closing-2).is(",", "offset")
 	return closing, hasLimit && ts.at(closing+1).is("order", "limit")
 }
+
+// spellJSONDefault quotes the number of the DEFAULT … ON EMPTY or ON ERROR at i,
+// where the parser takes only text.
+func (ts tokens) spellJSONDefault(i int) (spelling string, used int) {
+	at, sign := i+1, ""
+	if ts.at(at).is("-") {
+		sign = "-"
+	}
+	at += ts.match(at, "-|+")
+	if ts.match(at+1, "on empty|error") == 0 {
+		return "", 0
+	}
+	switch t := ts[at]; {
+	case t.kind == number:
+		spelling = sign + t.text
+	case t.is("true") && at == i+1:
+		spelling = "1"
+	case t.is("false") && at == i+1:
+		spelling = "0"
+	default:
+		return "", 0
+	}
+	return "default '" + spelling + "'", at + 1 - i
+}

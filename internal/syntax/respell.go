@@ -131,6 +131,11 @@ func (r *respeller) spellWord(i int) (spelling string, used int) {
 		r.defining = false
 		return "select " + r.selects.add(ts[i+1:]), 1
 	}
+	if lower == "default" {
+		if spelling, used := ts.spellJSONDefault(i); used > 0 {
+			return spelling, used
+		}
+	}
 	if lower == "window" {
 		r.noteWindows(i)
 	}

@@ -108,6 +108,7 @@ func scan(sql string) (ts, hints tokens, err error) {
 	if i := slices.IndexFunc(ts, func(t token) bool { return t.is(";") }); i >= 0 {
 		return nil, nil, refusal(sql, ts, i+1)
 	}
+	ts = bracketJoins(ts)
 	return ts, hints, checkDepth(ts)
 }
 
