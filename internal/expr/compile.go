@@ -168,7 +168,7 @@ func misplaced(e sqlparser.Expr) error {
 	case sqlparser.AggrFunc:
 		return errGroupFunction.New("Invalid use of group function")
 	}
-	return sqlerr.Unsupported("the expression %.200s", sqlparser.String(e))
+	return sqlerr.Unsupported("the expression %.200s", shown(e))
 }
 
 func (c *compiler) compileAll(exprs ...sqlparser.Expr) ([]*node, error) {

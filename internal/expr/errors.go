@@ -55,7 +55,7 @@ func outOfRange(kind sqltypes.Type, e sqlparser.Expr) error {
 	if _, ok := e.(*sqlparser.BinaryExpr); ok {
 		format = "%s value is out of range in '(%.192s)'"
 	}
-	return errOutOfRange.New(format, strings.ToUpper(value.Type{Kind: kind}.String()), sqlparser.String(e))
+	return errOutOfRange.New(format, strings.ToUpper(value.Type{Kind: kind}.String()), shown(e))
 }
 
 func tooLong(function string) error {
@@ -64,5 +64,16 @@ func tooLong(function string) error {
 
 // syntaxError refuses what vitess's grammar accepts and MySQL's does not.
 func syntaxError(e sqlparser.Expr) error {
-	return sqlerr.Syntax.New("You have an error in your SQL syntax near '%.80s'", sqlparser.String(e))
+	return sqlerr.Syntax.New("You have an error in your SQL syntax near '%.80s'", shown(e))
+}
+
+// shown spells an expression for a message, with ? for the arguments that the tree has numbered.
+func shown(e sqlparser.Expr) string {
+	return sqlparser.NewTrackedBuffer(func(buf *sqlparser.TrackedBuffer, node sqlparser.SQLNode) {
+		if _, ok := node.(*sqlparser.Argument); ok {
+			buf.WriteString("?")
+		} else {
+			node.Format(buf)
+		}
+	}).WriteNode(e).String()
 }

@@ -2,6 +2,7 @@ package expr_test
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -105,6 +106,14 @@ func TestTextArgumentsAmongNumbersAreExact(t *testing.T) {
 	} {
 		arg := sqltypes.NewVarChar(c.arg)
 		expect(t, c.source, compile(t, c.source, arg), &expr.Env{Args: value.Row{arg}}, fixtureRow(), c.want)
+	}
+}
+
+func TestAnErrorShowsArgumentsAsQuestionMarks(t *testing.T) {
+	arg := sqltypes.NewInt64(2)
+	_, err := compile(t, "big * :v1", arg).Eval(&expr.Env{Args: value.Row{arg}}, fixtureRow())
+	if err == nil || !strings.Contains(err.Error(), "out of range in '(big * ?)'") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize/english"
 	"vitess.io/vitess/go/sqlescape"
 
 	"github.com/monosql/monosql/internal/schema"
@@ -100,10 +101,13 @@ func (c *census) add(s *slot, written bool) {
 }
 
 func (c *census) String() string {
+	names := [...][2]string{
+		{"row written", "rows written"}, {"row read", "rows read"}, {"unique guard"}, {"reference count"}, {"parent row"},
+	}
 	var kinds []string
 	for i, n := range [...]int{c.written, c.read, c.guards, c.counts, c.parents} {
 		if n > 0 {
-			kinds = append(kinds, fmt.Sprintf("%d %s", n, [...]string{"rows written", "rows read", "unique guards", "reference counts", "parent rows"}[i]))
+			kinds = append(kinds, english.Plural(n, names[i][0], names[i][1]))
 		}
 	}
 	return strings.Join(kinds, ", ")

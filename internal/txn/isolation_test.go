@@ -136,7 +136,9 @@ func TestTransactionLimits(t *testing.T) {
 	db.Run("INSERT INTO t (id) VALUES " + tuples(1, 150, "%d"))
 	tx = begin(db, repeatableRead)
 	mentions(t, tx.Fails(1197, "SELECT SUM(id) FROM t"), "101 rows read")
-	script(tx.Runner, "DELETE FROM t WHERE id = 1; COMMIT")
+	tx.Run("DELETE FROM t WHERE id = 1")
+	mentions(t, tx.Fails(1197, "SELECT SUM(id) FROM t"), "1 row written, ")
+	tx.Run("COMMIT")
 	begin(db, readCommitted).Expect("SELECT COUNT(id) FROM t", "149")
 }
 
