@@ -59,7 +59,7 @@ func documentOver(doc *json.Value, old attr.Value) (stored attr.Value, err error
 	case json.TypeArray:
 		return arrayOver(doc, old)
 	case json.TypeNumber:
-		if stored = attr.N(doc.Raw()); old.Kind == attr.Number && len(old.Data) > 0 && spelling(stored) == spelling(old) {
+		if stored = attr.N(doc.Raw()); old.Kind == attr.Number && len(old.Data) > 0 && stored.Equal(rounded(old)) {
 			return old, nil
 		} else if !fitsNumber(stored.Data) {
 			return stored, notANumber(doc.Raw())
@@ -76,37 +76,37 @@ func documentOver(doc *json.Value, old attr.Value) (stored attr.Value, err error
 	return stored, nil
 }
 
-// arrayOver models each element on the old one that reads the same, wherever that has moved, or else on the one at its position.
+// arrayOver keeps each old element that is still there, wherever it has moved, and models each other on the one that it is most like.
 func arrayOver(doc *json.Value, old attr.Value) (attr.Value, error) {
 	elements, _ := doc.Array()
-	memberKind, isSet := memberKinds[old.Kind]
-	was := make(map[string][]attr.Value, len(old.Elements))
-	for _, element := range old.Elements {
-		text := spelling(element.Value)
-		was[text] = append(was[text], element.Value)
-	}
 	stored := attr.Value{Kind: attr.List, Elements: make(attr.Item, len(elements))}
 	for i, element := range elements {
-		plain, err := documentOver(element, attr.Value{})
-		if err != nil {
+		var err error
+		if stored.Elements[i].Value, err = documentOver(element, attr.Value{}); err != nil {
 			return stored, err
 		}
-		model, text := attr.Value{Kind: memberKind}, spelling(plain)
-		if same := was[text]; len(same) > 0 {
-			stored.Elements[i].Value, was[text] = same[0], same[1:]
-			continue
+	}
+	changed, left, err := keepUnchanged(stored.Elements, old.Elements)
+	if err != nil {
+		return stored, err
+	}
+	memberKind, isSet := memberKinds[old.Kind]
+	likeness := newLikeness(left)
+	for _, i := range changed {
+		v, model := &stored.Elements[i].Value, attr.Value{Kind: memberKind}
+		if old.Kind == attr.List {
+			if i < len(old.Elements) {
+				model = old.Elements[i].Value
+			}
+			model = likeness.closest(*v, model)
 		}
-		if old.Kind == attr.List && i < len(old.Elements) {
-			model = old.Elements[i].Value
-		}
-		v := plain
 		if model.Exists() {
-			if v, err = documentOver(element, model); err != nil {
+			if *v, err = documentOver(elements[i], model); err != nil {
 				return stored, err
 			}
 		}
-		if stored.Elements[i].Value = v; isSet && v.Kind != memberKind {
-			return stored, fmt.Errorf("a set of type %s cannot hold %.64s", old.Kind, text)
+		if isSet && v.Kind != memberKind {
+			return stored, fmt.Errorf("a set of type %s cannot hold %.64s", old.Kind, exactSpelling(*v))
 		}
 	}
 	if !isSet {
@@ -119,9 +119,11 @@ func arrayOver(doc *json.Value, old attr.Value) (attr.Value, error) {
 	return attr.Value{Kind: old.Kind, Elements: slices.CompactFunc(stored.Elements, func(a, b attr.Attribute) bool { return byValue(a, b) == 0 })}, nil
 }
 
-// spelling is the same for a JSON value before and after a function has copied
-// it, which rounds a number that is no 64-bit integer to a double.
-func spelling(v attr.Value) string { return string(appendAttached(nil, rounded(v))) }
+func exactSpelling(v attr.Value) string { return string(appendAttached(nil, v)) }
+
+// spelling is the same for a JSON value before and after it has been parsed
+// from text, which rounds a number that is no 64-bit integer to a double.
+func spelling(v attr.Value) string { return exactSpelling(rounded(v)) }
 
 func rounded(v attr.Value) attr.Value {
 	if v.Kind == attr.Number && !isWholeWord(string(v.Data)) {

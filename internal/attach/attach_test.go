@@ -195,6 +195,41 @@ func TestWritesKeepAttributesAndTypes(t *testing.T) {
 	db.Expect("SELECT note FROM orders WHERE customer = 'ada' AND id IN (2, 3) ORDER BY id", `"hi"`, "5")
 }
 
+func TestElementsAreToldApart(t *testing.T) {
+	db := attachLegacy(t)
+	// A double cannot tell these numbers apart.
+	const stem = "10000000000000000000"
+	ids := func(ends ...string) av {
+		for i := range ends {
+			ends[i] = stem + ends[i]
+		}
+		return &types.AttributeValueMemberNS{Value: ends}
+	}
+	line := func(name string) av { return m(item{"name": s(name), "sizes": ss("s"), "sum": b("x")}) }
+	plain := m(item{"name": s("plain")})
+	for _, c := range []struct {
+		before     av
+		expression string
+		after      av
+	}{
+		{ids("1", "2", "3"), "JSON_REMOVE(doc, '$[0]')", ids("2", "3")},
+		{ids("1", "2", "3"), "JSON_ARRAY_APPEND(JSON_REMOVE(doc, '$[0]', '$[0]'), '$', " + stem + "4)", ids("3", "4")},
+		{m(item{"id": n(stem + "1")}), "JSON_SET(doc, '$.id', " + stem + "2)", m(item{"id": n(stem + "2")})},
+		{m(item{"id": n(longNumber)}), `'{"new": true, "id": ` + longNumber + `}'`, m(item{"id": n(longNumber), "new": truth(true)})},
+		{l(n(stem+"1"), n(stem+"2")), "'[true, " + stem + "1, " + stem + "2]'", l(truth(true), n(stem+"1"), n(stem+"2"))},
+		{l(plain, line("a")), "JSON_SET(JSON_REMOVE(doc, '$[0]'), '$[0].name', 'b')", l(line("b"))},
+		{l(line("a")), "JSON_SET(JSON_ARRAY_INSERT(doc, '$[0]', TRUE), '$[1].name', 'b')", l(truth(true), line("b"))},
+		{l(line("a"), line("a")), "JSON_SET(JSON_ARRAY_INSERT(doc, '$[0]', TRUE), '$[1].name', 'b', '$[2].name', 'b')", l(truth(true), line("b"), line("b"))},
+	} {
+		db.update(1, "SET doc = :v", c.before)
+		if db.Run("UPDATE orders SET doc = " + c.expression + first); !reflect.DeepEqual(db.get(1)["doc"], c.after) {
+			t.Errorf("%s: got %q", c.expression, db.Rows("SELECT doc FROM orders"+first))
+		}
+	}
+	db.update(1, "SET doc = :v", ids("1", "2"))
+	db.Fails(1366, "UPDATE orders SET doc = '["+stem+"2]'"+first)
+}
+
 func TestNothingIsLostBesideAnotherWriter(t *testing.T) {
 	const rounds = 100
 	db := attachLegacy(t)
@@ -283,6 +318,8 @@ func TestRefusals(t *testing.T) {
 	db.Fails(1146, attaching("none"))
 	db.Run("CREATE DATABASE other")
 	db.Fails(1235, strings.Replace(attaching("test.own"), " t ", " other.t ", 1))
+	db.Run("DROP TABLE orders")
+	db.Fails(1235, strings.TrimSuffix(db.proposal, ";\n")+" SELECT 'bo' customer, 1 id")
 }
 
 func TestDDLLeavesTheTableAlone(t *testing.T) {

@@ -41,6 +41,10 @@ func (p *plan) createTable(ast *sqlparser.CreateTable) error {
 		return err
 	}
 	if d.table.Attached {
+		if ast.Select != nil {
+			// A copy that failed could not be undone by dropping the table.
+			return sqlerr.Unsupported("CREATE TABLE AS SELECT of an attached table: attach it, and then INSERT")
+		}
 		return d.bind()
 	}
 	d.identifyAnew()
