@@ -20,11 +20,11 @@ var _ interface {
 } = (*stmt)(nil)
 
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	parsed, _, err := c.session.Prepare(ctx, query)
+	text, _, err := c.session.Prepare(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return &stmt{conn: c, text: session.Text{SQL: query, Parsed: parsed}}, nil
+	return &stmt{conn: c, text: text}, nil
 }
 
 func (c *conn) Prepare(query string) (driver.Stmt, error) {

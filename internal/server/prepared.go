@@ -46,20 +46,20 @@ func (c *connection) prepare(sql string) (fields []*querypb.Field, parameters ui
 		return nil, 0, codeTooManyPrepared.New("A connection can have %d prepared statements, of %d bytes in all: close some", maxPrepared, maxPreparedBytes)
 	}
 	err = c.command(func(ctx context.Context) error {
-		parsed, columns, err := c.session.Prepare(ctx, sql)
+		text, columns, err := c.session.Prepare(ctx, sql)
 		if err != nil {
 			return err
 		}
-		if parsed.NumArgs > math.MaxUint16 {
+		if text.Parsed.NumArgs > math.MaxUint16 {
 			return errManyPlaceholders
 		}
 		if p.byID == nil {
 			p.byID = map[uint32]*preparedStatement{}
 		}
 		// This is the id that vitess is about to give it.
-		p.byID[c.protocol.StatementID+1] = &preparedStatement{text: session.Text{SQL: sql, Parsed: parsed}}
+		p.byID[c.protocol.StatementID+1] = &preparedStatement{text: text}
 		p.textBytes += len(sql)
-		fields, parameters = fieldsOf(columns), uint16(parsed.NumArgs)
+		fields, parameters = fieldsOf(columns), uint16(text.Parsed.NumArgs)
 		return nil
 	})
 	return fields, parameters, err

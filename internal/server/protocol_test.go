@@ -50,6 +50,23 @@ func TestVariablesAndDatabasesBelongToTheConnection(t *testing.T) {
 	fails(t, plain, 1049, "USE missing")
 }
 
+func TestAPreparedStatementKeepsItsDatabase(t *testing.T) {
+	conn := start(t, server.Config{}).Root()
+	conn.Run("CREATE DATABASE other")
+	conn.Run("CREATE TABLE other.people LIKE people")
+	insert, err := conn.PrepareContext(t.Context(), "INSERT INTO people VALUES (?, DATABASE())")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer insert.Close()
+	conn.Run("USE other")
+	if _, err := insert.ExecContext(t.Context(), 2); err != nil {
+		t.Fatal(err)
+	}
+	conn.Expect("SELECT name, DATABASE() FROM test.people WHERE id = 2", "test other")
+	conn.Expect("SELECT name FROM people WHERE id = 2")
+}
+
 func TestAClientOfAnotherEncodingIsRefused(t *testing.T) {
 	s := start(t, server.Config{})
 	for collation, want := range map[string]uint16{

@@ -45,7 +45,7 @@ func (st *statement) define(parsed *syntax.Statement) (err error) {
 
 func (st *statement) ddlContext() ddl.Context {
 	return ddl.Context{
-		Database: st.session.database, Home: st.session.pool.config.Database,
+		Database: st.database, Home: st.session.pool.config.Database,
 		ForeignKeyChecks: st.settings.foreignKeyChecks, Mode: st.settings.mode, Zone: st.settings.zone, Warn: st.Warn,
 		Permit: st.session.client.permit,
 	}

@@ -86,7 +86,7 @@ func (st *statement) use(database string) error {
 
 // show runs SHOW and DESCRIBE as queries on information_schema.
 func (st *statement) show(parsed *syntax.Statement) error {
-	query, err := infoschema.Rewrite(st.ctx, parsed, st.session.database, source{st})
+	query, err := infoschema.Rewrite(st.ctx, parsed, st.database, source{st})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // A statement shows its session to expressions.
 var _ expr.Session = (*statement)(nil)
 
-func (st *statement) Database() string     { return st.session.database }
+func (st *statement) Database() string     { return st.database }
 func (st *statement) User() string         { return st.session.client.User + "@" + st.session.client.Host }
 func (st *statement) ConnectionID() uint64 { return st.session.ID() }
 func (st *statement) RowCount() int64      { return st.session.rowCount }

@@ -38,7 +38,7 @@ func (st *statement) planKey(parsed *syntax.Statement) planKey {
 		}
 	}
 	return planKey{
-		statement: parsed, database: st.session.database, argTypes: string(types),
+		statement: parsed, database: st.database, argTypes: string(types),
 		mode: st.settings.mode, collation: st.settings.collation, allowScan: st.settings.allowScan,
 	}
 }
@@ -105,7 +105,7 @@ func (st *statement) build(parsed *syntax.Statement, reload bool) (*planner.Plan
 		argTypes[i] = st.argType(arg)
 	}
 	plan, err := planner.Build(parsed, planner.Options{
-		Catalog: names, Database: st.session.database, AllowScan: st.settings.allowScan,
+		Catalog: names, Database: st.database, AllowScan: st.settings.allowScan,
 		TypeOf: ddl.ColumnTyper(st.settings.collation, st.settings.mode),
 		Expr: expr.Options{
 			ArgTypes: argTypes, Collation: st.settings.collation, Mode: st.settings.mode, Variables: names.variableType,

@@ -13,8 +13,9 @@ import (
 // Text is what a client sends to be run.
 type Text struct {
 	SQL string
-	// Parsed, if set, is what Prepare made of SQL.
-	Parsed *syntax.Statement
+	// Parsed, if set, is what Prepare made of SQL. As in MySQL, it runs in the database of that time.
+	Parsed   *syntax.Statement
+	database string
 	// Several lets SQL hold more than one statement, if it has no arguments.
 	Several bool
 }
@@ -61,6 +62,9 @@ func (s *Script) Next(ctx context.Context) (*Result, error) {
 		s.next, s.rest = Text{SQL: s.rest[0]}, s.rest[1:]
 	}
 	result, err := s.session.do(ctx, text.SQL, s.args.Values, func(st *statement) error {
+		if text.Parsed != nil {
+			st.database = text.database
+		}
 		if s.args.Names != nil {
 			return st.runNamed(s.args.Names)
 		}

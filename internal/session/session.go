@@ -11,7 +11,6 @@ import (
 	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/schema"
 	"github.com/monosql/monosql/internal/sqlerr"
-	"github.com/monosql/monosql/internal/syntax"
 	"github.com/monosql/monosql/internal/txn"
 	"github.com/monosql/monosql/internal/value"
 	"github.com/monosql/monosql/planner"
@@ -54,25 +53,26 @@ func (s *Session) Warnings() int64 { return s.diagnostics.current.count }
 
 // Prepare parses a statement and checks the names in it. It also returns the
 // result's columns, where they do not depend on the arguments' values.
-func (s *Session) Prepare(ctx context.Context, sql string) (_ *syntax.Statement, _ []planner.Column, err error) {
+func (s *Session) Prepare(ctx context.Context, sql string) (_ Text, _ []planner.Column, err error) {
 	defer recoverAs(&err)
 	parsed, err := s.pool.parse(sql)
+	text := Text{SQL: sql, Parsed: parsed, database: s.database}
 	if err != nil || !isPlanned(parsed.AST) {
-		return parsed, nil, err
+		return text, nil, err
 	}
-	st := &statement{session: s, ctx: ctx, settings: s.settings, args: make(value.Row, parsed.NumArgs)}
+	st := &statement{session: s, ctx: ctx, database: s.database, settings: s.settings, args: make(value.Row, parsed.NumArgs)}
 	query, targets := withoutInto(parsed)
 	plan, err := st.plan(query)
 	switch {
 	case err == nil && (parsed.Do || targets != nil):
-		return parsed, nil, nil
+		return text, nil, nil
 	case err == nil:
-		return parsed, plan.Columns, nil
+		return text, plan.Columns, nil
 	case st.committedTo, isMisshapen(err):
-		return nil, nil, err
+		return Text{}, nil, err
 	default:
 		// NULLs stood in for the arguments, and may be what was wrong.
-		return parsed, nil, nil
+		return text, nil, nil
 	}
 }
 

@@ -45,7 +45,9 @@ type statement struct {
 	meter  store.Meter
 
 	text string
-	args value.Row
+	// database is the session's, or the one in which the statement was prepared.
+	database string
+	args     value.Row
 	// values are the rows that were lifted out of an INSERT.
 	values []value.Row
 	// settings are the session's, with the statement's hints.
@@ -77,7 +79,7 @@ func (s *Session) start(ctx context.Context, sql string, args value.Row) *statem
 		s.streaming.buffer()
 	}
 	s.diagnostics.start()
-	st := &statement{session: s, began: time.Now(), text: sql, args: args, settings: s.settings}
+	st := &statement{session: s, began: time.Now(), text: sql, database: s.database, args: args, settings: s.settings}
 	st.result.statement = st
 	if observer := s.client.Observer; observer != nil {
 		ctx = observer.Start(ctx, s.database, sql, args)

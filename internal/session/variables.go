@@ -111,7 +111,7 @@ func counter(count func(*Session) int64) variable {
 func ofDatabase(describe func(collations.ID) string) variable {
 	return variable{compute: func(st *statement) (sqltypes.Value, error) {
 		collation := value.DefaultCollation
-		if name := st.session.database; name != "" && name != infoschema.Name {
+		if name := st.database; name != "" && name != infoschema.Name {
 			db, err := st.session.snapshot(st.ctx, name, false)
 			if err != nil {
 				return sqltypes.NULL, err
