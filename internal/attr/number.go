@@ -17,7 +17,14 @@ type number struct {
 
 func parseNumber(text []byte) number {
 	var n number
-	text, n.negative = bytes.CutPrefix(text, []byte("-"))
+	if n.negative = len(text) > 0 && text[0] == '-'; n.negative {
+		text = text[1:]
+	}
+	// Most numbers are integers, which need no more than their zeros trimmed.
+	if len(text) > 0 && text[0] != '0' && !slices.ContainsFunc(text, func(c byte) bool { return c < '0' || c > '9' }) {
+		n.digits, n.exponent = bytes.TrimRight(text, "0"), len(text)
+		return n
+	}
 	if at := bytes.IndexAny(text, "eE"); at >= 0 {
 		n.exponent, _ = strconv.Atoi(string(text[at+1:]))
 		text = text[:at]

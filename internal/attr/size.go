@@ -10,8 +10,12 @@ const (
 // Size is the item's size as DynamoDB limits and bills it.
 func (item Item) Size() int {
 	size := 0
-	for _, a := range item {
-		size += len(a.Name) + a.Value.Size()
+	for i := range item {
+		if a := &item[i]; a.Value.Kind == String {
+			size += len(a.Name) + len(a.Value.Data)
+		} else {
+			size += len(a.Name) + a.Value.Size()
+		}
 	}
 	return size
 }

@@ -36,6 +36,7 @@ func (r *run) aggregate(n *planner.Aggregate, want demand) (Rows, error) {
 	if want.keyOrder = false; want.rows > 0 {
 		want = demand{rows: want.rows + 1} // A group ends with the first row of the next.
 	}
+	want.drained = len(n.Keys) == 0
 	input, err := r.start(n.Input, nil, want)
 	if err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (a *aggregator) hashed() ([]value.Row, error) {
 	if n.Rollup {
 		lowest = 0
 	}
-	err := a.run.each(n.Input, nil, demand{}, func(row value.Row) error {
+	err := a.run.each(n.Input, nil, demand{drained: true}, func(row value.Row) error {
 		err := a.readKey(row)
 		for level := len(n.Keys); level >= lowest && err == nil; level-- {
 			g := byKey[string(a.key[:a.ends[level]])]

@@ -23,7 +23,7 @@ func (r *run) spansOf(n *planner.Read, base value.Row) (spans []value.Span, keye
 
 // request asks for some spans of a read's index or, if there are none, for the whole table.
 func (r *run) request(n *planner.Read, spans []value.Span, want demand) txn.Read {
-	read := txn.Read{Table: n.Table, Columns: n.Columns, Limit: want.rows, Lock: n.Lock, ForWrite: n.ForWrite, Eventual: r.settings.Eventual && !n.Lock}
+	read := txn.Read{Table: n.Table, Columns: n.Columns, Limit: want.rows, Drained: want.drained, Lock: n.Lock, ForWrite: n.ForWrite, Eventual: r.settings.Eventual && !n.Lock}
 	if len(spans) == 0 {
 		return read
 	}

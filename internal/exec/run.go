@@ -43,13 +43,17 @@ type demand struct {
 	rows int
 	// exact is set if it will certainly take no more.
 	exact bool
+	// drained is set if it takes all rows at once and keeps few.
+	drained bool
 	// keyOrder asks a scan for its rows in the order of the primary key.
 	keyOrder bool
 }
 
 func atMost(rows int) demand { return demand{rows: rows, exact: true} }
 
-func (d demand) roughly() demand { return demand{rows: d.rows, keyOrder: d.keyOrder} }
+func (d demand) roughly() demand {
+	return demand{rows: d.rows, keyOrder: d.keyOrder, drained: d.drained}
+}
 
 // Query starts a plan that returns rows.
 func Query(ctx context.Context, plan *planner.Plan, tx *txn.Tx, settings Settings) (Rows, error) {

@@ -32,6 +32,9 @@ func (d Derivation) On(e Expr) Expr {
 		n.loose, n.round = true, func() *node { return columnLike(e.Type(), e.Eval) }
 	} else {
 		n.coercibility, n.ascii = d.coercibility, d.ascii
+		if offset, ok := offsetOf(e); ok {
+			n.eval, n.reads = adopt(e).eval, &columnRead{node: n, offset: offset}
+		}
 	}
 	return n
 }

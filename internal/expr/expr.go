@@ -32,10 +32,17 @@ type columnRead struct {
 	offset int
 }
 
+func offsetOf(e Expr) (int, bool) {
+	if n, ok := e.(*node); ok && n.reads != nil && n.reads.node == n {
+		return n.reads.offset, true
+	}
+	return 0, false
+}
+
 // ArePrefix reports whether the expressions are just a row's first columns, in order.
 func ArePrefix(exprs []Expr) bool {
 	for i, e := range exprs {
-		if n, ok := e.(*node); !ok || n.reads == nil || *n.reads != (columnRead{n, i}) {
+		if offset, ok := offsetOf(e); !ok || offset != i {
 			return false
 		}
 	}

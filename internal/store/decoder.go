@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/mailru/easyjson/jlexer"
 
@@ -12,7 +13,7 @@ import (
 
 // decoder reads DynamoDB's JSON without copying its strings.
 type decoder struct {
-	jlexer.Lexer
+	scanner
 	// open holds the attributes of the items and lists being read.
 	open attr.Item
 	// slab backs finished ones, and blobs the binary values, so that a page costs a few allocations.
@@ -20,57 +21,25 @@ type decoder struct {
 	blobs []byte
 }
 
-func (d *decoder) object(each func(field string)) {
-	if d.IsNull() {
-		d.Skip()
-		return
+// pushItem adds an item's attributes to open.
+func (d *decoder) pushItem() {
+	for more := d.enter('{', '}'); more; more = d.more('}') {
+		d.pushValue(d.name())
 	}
-	for d.Delim('{'); !d.IsDelim('}'); d.WantComma() {
-		field := d.UnsafeFieldName(false)
-		d.WantColon()
-		each(field)
-	}
-	d.Delim('}')
-}
-
-// field reads an object for the sake of one field.
-func (d *decoder) field(name string, read func()) {
-	d.object(func(field string) {
-		if field == name {
-			read()
-		} else {
-			d.SkipRecursive()
-		}
-	})
-}
-
-func (d *decoder) array(each func()) {
-	if d.IsNull() {
-		d.Skip()
-		return
-	}
-	for d.Delim('['); !d.IsDelim(']'); d.WantComma() {
-		each()
-	}
-	d.Delim(']')
 }
 
 func (d *decoder) item() attr.Item {
 	start := len(d.open)
-	d.object(func(name string) { d.push(name, d.value()) })
+	d.pushItem()
 	return d.finish(start)
 }
 
 // passingItem returns an item that lasts until the next is read.
 func (d *decoder) passingItem() attr.Item {
-	d.object(func(name string) { d.push(name, d.value()) })
+	d.pushItem()
 	item := d.open
 	d.open = d.open[:0]
 	return item
-}
-
-func (d *decoder) push(name string, value attr.Value) {
-	d.open = append(d.open, attr.Attribute{Name: name, Value: value})
 }
 
 // finish moves the attributes pushed since start into an item of their own.
@@ -88,68 +57,61 @@ func (d *decoder) finish(start int) attr.Item {
 	return slices.Clip(d.slab[len(d.slab)-size:])
 }
 
-func (d *decoder) value() attr.Value {
-	d.Delim('{')
-	kind := d.UnsafeFieldName(true)
-	d.WantColon()
-	v := d.valueOf(kind)
-	d.WantComma()
-	d.Delim('}')
-	return v
+// pushValue reads a value in its wrapper, as in {"N": "1"}.
+func (d *decoder) pushValue(name string) {
+	d.expect('{')
+	d.pushBare(name, d.name())
+	d.expect('}')
 }
 
-func (d *decoder) valueOf(kind string) attr.Value {
+func (d *decoder) pushBare(name, kind string) {
 	switch kind {
 	case "S":
-		return attr.Value{Kind: attr.String, Data: slices.Clip(d.UnsafeBytes())}
+		d.push(name, attr.String, d.text(), nil)
 	case "N":
-		return attr.Value{Kind: attr.Number, Data: slices.Clip(d.UnsafeBytes())}
+		d.push(name, attr.Number, d.text(), nil)
 	case "B":
-		return attr.B(d.blob())
+		d.push(name, attr.Binary, d.blob(), nil)
 	case "BOOL":
-		return attr.Value{Kind: attr.Bool, Data: slices.Clip(d.Raw())}
+		d.lex(func(l *jlexer.Lexer) { d.push(name, attr.Bool, strconv.AppendBool(nil, l.Bool()), nil) })
 	case "NULL":
-		d.Skip()
-		return attr.Value{Kind: attr.Null}
+		d.skip()
+		d.push(name, attr.Null, nil, nil)
 	case "M":
-		return attr.Value{Kind: attr.Map, Elements: d.item()}
+		d.push(name, attr.Map, nil, d.item())
 	case "L":
-		return d.list(attr.List, "")
-	case "SS":
-		return d.list(attr.StringSet, "S")
-	case "NS":
-		return d.list(attr.NumberSet, "N")
-	case "BS":
-		return d.list(attr.BinarySet, "B")
+		d.push(name, attr.List, nil, d.members(func() { d.pushValue("") }))
+	case "SS", "NS", "BS":
+		d.push(name, setKinds[kind], nil, d.members(func() { d.pushBare("", kind[:1]) }))
 	default:
-		d.AddError(fmt.Errorf("unknown attribute type %q", kind))
-		return attr.Value{}
+		d.fail(fmt.Errorf("unknown attribute type %q", kind))
 	}
+}
+
+var setKinds = map[string]attr.Kind{"SS": attr.StringSet, "NS": attr.NumberSet, "BS": attr.BinarySet}
+
+// push fills an attribute in place, which is much faster than copying one in.
+func (d *decoder) push(name string, kind attr.Kind, data []byte, elements attr.Item) {
+	d.open = slices.Grow(d.open, 1)[:len(d.open)+1]
+	a := &d.open[len(d.open)-1]
+	a.Name, a.Value.Kind, a.Value.Data, a.Value.Elements = name, kind, data, elements
+}
+
+func (d *decoder) members(push func()) attr.Item {
+	start := len(d.open)
+	d.array(push)
+	return d.finish(start)
 }
 
 func (d *decoder) blob() []byte {
 	const largestSlab = 4 << 10
-	text := d.UnsafeBytes()
+	text := d.text()
 	if cap(d.blobs)-len(d.blobs) < len(text) {
 		d.blobs = make([]byte, 0, max(len(text), min(2*cap(d.blobs), largestSlab)))
 	}
 	start := len(d.blobs)
 	var err error
-	if d.blobs, err = base64.StdEncoding.AppendDecode(d.blobs, text); err != nil {
-		d.AddError(err)
-	}
+	d.blobs, err = base64.StdEncoding.AppendDecode(d.blobs, text)
+	d.fail(err)
 	return slices.Clip(d.blobs[start:])
-}
-
-// list reads a List, or a set whose members are all of one kind.
-func (d *decoder) list(kind attr.Kind, memberKind string) attr.Value {
-	start := len(d.open)
-	d.array(func() {
-		if kind == attr.List {
-			d.push("", d.value())
-		} else {
-			d.push("", d.valueOf(memberKind))
-		}
-	})
-	return attr.Value{Kind: kind, Elements: d.finish(start)}
 }

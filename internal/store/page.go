@@ -33,8 +33,9 @@ type Range struct {
 
 // Sink takes a page's items as they are decoded, which spares holding them all.
 type Sink interface {
-	// Begin is called for each attempt, and voids the items of an earlier one.
-	Begin()
+	// Begin is called for each attempt, and voids the items of an earlier one. It
+	// is told about how many will come.
+	Begin(expected int)
 	// Add may keep the item's values, but not the item.
 	Add(attr.Item)
 }

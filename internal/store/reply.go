@@ -3,12 +3,12 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"github.com/mailru/easyjson/jlexer"
 
 	"github.com/monosql/monosql/internal/attr"
 )
@@ -59,7 +59,7 @@ var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder"
 // decode fills r from a JSON body, whose bytes the items go on sharing.
 func (r *reply) decode(body []byte) error {
 	*r = reply{sink: r.sink}
-	d := decoder{Lexer: jlexer.Lexer{Data: body}}
+	d := decoder{scanner: scanner{data: body}}
 	d.object(func(field string) {
 		switch field {
 		case "Item", "Attributes":
@@ -73,18 +73,20 @@ func (r *reply) decode(body []byte) error {
 		case "LastEvaluatedKey":
 			r.lastKey = d.item()
 		case "Count":
-			r.count = d.Int()
+			r.count = int(d.number())
 		case "ScannedCount":
-			r.scanned = d.Int()
+			r.scanned = int(d.number())
 		case "ConsumedCapacity":
 			r.decodeCapacity(&d)
 		default:
-			d.SkipRecursive()
+			d.skip()
 		}
 	})
-	d.Consumed()
-	if err := d.Error(); err != nil {
-		return fmt.Errorf("decoding the reply: %w", err)
+	if d.peek() != 0 {
+		d.fail(errors.New("it goes on past its end"))
+	}
+	if d.err != nil {
+		return fmt.Errorf("decoding the reply: %w", d.err)
 	}
 	return nil
 }
@@ -94,12 +96,21 @@ func (r *reply) decodePage(d *decoder) {
 		d.array(func() { r.items = append(r.items, d.item()) })
 		return
 	}
-	r.sink.Begin()
-	d.array(func() { r.sink.Add(d.passingItem()) })
+	r.sink.Begin(0)
+	first := d.pos
+	d.array(func() {
+		item := d.passingItem()
+		if first > 0 {
+			// The others are taken to be about as long.
+			r.sink.Begin((len(d.data) - first) / (d.pos - first + 1) * 9 / 8)
+			first = 0
+		}
+		r.sink.Add(item)
+	})
 }
 
 func (r *reply) decodeResponses(d *decoder) {
-	if d.IsDelim('{') {
+	if d.peek() == '{' {
 		d.object(func(string) {
 			d.array(func() { r.items = append(r.items, d.item()) })
 		})
@@ -116,7 +127,7 @@ func (r *reply) decodeResponses(d *decoder) {
 func (r *reply) decodeUnprocessed(d *decoder) {
 	add := func() { r.unprocessed = append(r.unprocessed, d.item()) }
 	d.object(func(string) {
-		if d.IsDelim('{') {
+		if d.peek() == '{' {
 			d.field("Keys", func() { d.array(add) })
 			return
 		}
@@ -127,8 +138,8 @@ func (r *reply) decodeUnprocessed(d *decoder) {
 }
 
 func (r *reply) decodeCapacity(d *decoder) {
-	add := func() { d.field("CapacityUnits", func() { r.units += d.Float64() }) }
-	if d.IsDelim('[') {
+	add := func() { d.field("CapacityUnits", func() { r.units += d.number() }) }
+	if d.peek() == '[' {
 		d.array(add)
 	} else {
 		add()

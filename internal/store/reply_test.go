@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -48,9 +50,25 @@ func TestAReplyThatIsCutShortOrMalformedIsAnError(t *testing.T) {
 	}
 }
 
+// FuzzReply wants any text to be read as encoding/json reads it, and no body to cause a panic.
+func FuzzReply(f *testing.F) {
+	for _, seed := range []string{"", "plain", `"`, `\`, `a\"`, "é\u2028<\x00😀", `{"Item":` + everyKind + `}`} {
+		f.Add(seed, seed)
+	}
+	f.Fuzz(func(t *testing.T, name, text string) {
+		_ = new(reply).decode([]byte(text))
+		name, text = strings.ToValidUTF8(name, "?")+"!", strings.ToValidUTF8(text, "?")
+		body, err := json.MarshalIndent(map[string]map[string]map[string]string{"Item": {name: {"S": text}, "~": {"S": "after"}}}, "", " ")
+		var r reply
+		if err = errors.Join(err, r.decode(body)); err != nil || !r.items[0].Equal(attr.Item{}.With(name, attr.S(text)).With("~", attr.S("after"))) {
+			t.Errorf("%s: got %q, %v", body, r.items, err)
+		}
+	})
+}
+
 type discard struct{}
 
-func (discard) Begin()        {}
+func (discard) Begin(int)     {}
 func (discard) Add(attr.Item) {}
 
 func BenchmarkDecodeAThousandItems(b *testing.B) {

@@ -71,7 +71,7 @@ func New(t testing.TB) *Server {
 		t.Fatalf("%s: %v", EndpointVariable, err)
 	}
 	t.Cleanup(func() {
-		if _, err := janitor.DB.Exec("DROP DATABASE IF EXISTS " + s.Database); err != nil {
+		if _, err := janitor.Exec("DROP DATABASE IF EXISTS " + s.Database); err != nil {
 			t.Error(err)
 		}
 	})

@@ -42,17 +42,21 @@ func (p *part) edit(s *slot) *edit {
 	if e := p.find(s); e != nil {
 		return e
 	}
-	const few = 8
 	e := &edit{slot: s, size: s.weight(nil)}
+	p.include(e)
+	return e
+}
+
+func (p *part) include(e *edit) {
+	const few = 8
 	if p.edits, p.size = append(p.edits, e), p.size+e.size; len(p.edits) == few {
 		p.index = make(map[*slot]*edit, store.MaxTransactionItems)
 		for _, earlier := range p.edits {
 			p.index[earlier.slot] = earlier
 		}
 	} else if p.index != nil {
-		p.index[s] = e
+		p.index[e.slot] = e
 	}
-	return e
 }
 
 func (p *part) find(s *slot) *edit {
@@ -81,6 +85,18 @@ func (p *part) add(changes []change) {
 		}
 	}
 	p.end += len(changes)
+}
+
+// absorb adds the changes that another part is made of. Its edits serve as they are if none is of our items.
+func (p *part) absorb(other *part, changes []change) {
+	if slices.ContainsFunc(other.edits, func(e *edit) bool { return p.find(e.slot) != nil }) {
+		p.add(changes)
+		return
+	}
+	for _, e := range other.edits {
+		p.include(e)
+	}
+	p.end = other.end
 }
 
 // fits reports whether the part can take in another and still be one transaction.
@@ -133,7 +149,7 @@ func (w *Writer) divide() ([]*part, error) {
 			return nil, tooLarge(piece)
 		}
 		if last := len(parts) - 1; last >= 0 && w.Atomic && parts[last].fits(piece) {
-			parts[last].add(journal[start:end])
+			parts[last].absorb(piece, journal[start:end])
 		} else {
 			parts = append(parts, piece)
 		}

@@ -40,6 +40,8 @@ type Read struct {
 	// Limit, if not zero, is how many rows the caller expects to take. More are
 	// fetched only if it goes on.
 	Limit int
+	// Drained is set if the caller takes the rows as fast as they come, so that larger pages pay.
+	Drained bool
 	// PerSpan, if not zero, is the most rows to return from one span.
 	PerSpan int
 	// Lock tracks the rows at any isolation level, as FOR UPDATE does.
@@ -110,7 +112,9 @@ func (tx *Tx) newReading(read Read) (*reading, error) {
 	r.tracks = tx.explicit && (read.Lock || tx.options.Isolation != ReadCommitted)
 	r.distrustsIndex = tx.explicit || tx.writing
 	r.from = store.Source{Table: t.Physical, Eventual: read.Eventual && !r.distrustsIndex}
-	if read.Columns != nil && len(read.Columns) < len(t.Columns) && !r.tracks && !read.ForWrite {
+	// Over many rows, even our own attributes are worth leaving out.
+	many := r.rowsSuffice() && (r.Index == nil || len(r.Spans) > 0 && r.isRange(r.Spans[0]))
+	if read.Columns != nil && (len(read.Columns) < len(t.Columns) || many) && !r.tracks && !read.ForWrite {
 		r.project()
 	}
 	r.overlay = tx.overlay(r)

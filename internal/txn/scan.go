@@ -12,7 +12,9 @@ const (
 	itemsPerSegment = 1500
 	maxSegments     = 32
 	// segmentPage keeps the pages that all segments hold at once small.
-	segmentPage = 500
+	segmentPage = 256
+	// drainedPage is for pages that are soon let go.
+	drainedPage = 2400
 	// firstSplit is how many ways a table of unknown size is split, once it
 	// proves to be more than a page.
 	firstSplit = 16
@@ -84,6 +86,8 @@ func (s *scanner) split(segments int) sequence {
 
 func (s *scanner) firstLimit(segments int) int {
 	switch {
+	case segments > 1 && s.Drained:
+		return drainedPage * maxSegments / segments
 	case segments > 1:
 		return segmentPage * maxSegments / segments
 	case s.tracks && s.Limit == 0:

@@ -26,7 +26,7 @@ type rowSink struct {
 	err  error
 }
 
-func (k *rowSink) Begin() { k.rows, k.err = k.rows[:0], nil }
+func (k *rowSink) Begin(expected int) { k.rows, k.err = slices.Grow(k.rows[:0], expected), nil }
 
 func (k *rowSink) Add(item attr.Item) {
 	if k.err != nil || k.hides(item) || k.expired(item) || k.met != nil && k.met[idOf(k.table.at(item))] {
@@ -35,9 +35,6 @@ func (k *rowSink) Add(item attr.Item) {
 	f := found{span: k.span}
 	if f.row, k.err = k.table.layout.DecodeInto(k.slab.Row(len(k.table.Columns)), item, k.decoded); k.keepsItems {
 		f.item = slices.Clone(item)
-	}
-	if len(k.rows) == cap(k.rows) {
-		k.rows = slices.Grow(k.rows, max(3*len(k.rows), 4))
 	}
 	k.rows = append(k.rows, f)
 }
