@@ -100,6 +100,9 @@ func (p *directPlanner) test(conjunct sqlparser.Expr) bool {
 		p.Tests = append(p.Tests, test)
 		return test.Column >= 0 && (e.Right == sqlparser.IsNullOp || e.Right == sqlparser.IsNotNullOp)
 	case *sqlparser.ComparisonExpr:
+		if list, ok := e.Right.(sqlparser.ValTuple); ok && len(list) == 1 && e.Operator == sqlparser.InOp {
+			return p.compare(e.Left, store.Equal, list[0])
+		}
 		operators, ok := directOperators[e.Operator]
 		return ok && (p.compare(e.Left, operators[0], e.Right) || p.compare(e.Right, operators[1], e.Left))
 	case *sqlparser.BetweenExpr:

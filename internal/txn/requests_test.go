@@ -20,6 +20,7 @@ func TestOneRowIsOneRequest(t *testing.T) {
 	costs(t, db, "UpdateItem", 0, "UPDATE t SET n = n - 9 WHERE id = 1 AND n >= 9")
 	costs(t, db, "UpdateItem", 0, "UPDATE t SET n = 4 WHERE id = 1")
 	costs(t, db, "UpdateItem", 0, "UPDATE t SET n = 4 WHERE id = 2")
+	costs(t, db, "UpdateItem", 0, "UPDATE t SET n = 4 WHERE id IN (?)", 1)
 	sends(t, db, "UpdateItem", func() { db.Fails(1264, "UPDATE t SET n = n + 2147483647 WHERE id = 1") })
 	sends(t, db, "PutItem", func() { db.Fails(1062, "INSERT INTO t VALUES (1, 0, '')") })
 	costs(t, db, "GetItem, PutItem", 1, "UPDATE t SET n = n * 2 WHERE id = 1")
