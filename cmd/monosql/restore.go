@@ -22,7 +22,8 @@ func init() {
 		Use:   "restore DSN TABLE DYNAMODB_TABLE",
 		Short: "Adopt a DynamoDB table that AWS has restored from a backup",
 		Long: "Adopt a DynamoDB table that AWS has restored from a backup of TABLE: in TABLE's place, or with --as beside it.\n" +
-			"It waits for the restore to end, rebuilds the bookkeeping, and lists duplicates and orphans. It deletes no row and no table.",
+			"It waits for the restore to end, rebuilds the bookkeeping, and lists duplicates and orphans. It deletes no table,\n" +
+			"and no row but those that had expired by the backup's moment.",
 		Example: "  monosql restore monosql://us-east-1/shop orders shop.orders-restored --as orders_before",
 		Args:    cobra.MatchAll(dsnAnd(2), cobra.MaximumNArgs(3)),
 		RunE: func(cmd *cobra.Command, args []string) error {

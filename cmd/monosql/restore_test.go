@@ -131,6 +131,27 @@ func TestRestoreOfADroppedTable(t *testing.T) {
 	s.Fails(1452, "INSERT INTO posts VALUES (2, 9)")
 }
 
+func TestRestoreBringsBackNoRowThatHadExpired(t *testing.T) {
+	s := openShop(t)
+	s.Run(`CREATE TABLE tokens (id INT PRIMARY KEY, code INT UNIQUE, n INT NOT NULL, ends TIMESTAMP(6) NULL) SECONDARY_ENGINE_ATTRIBUTE='{"expiry": "ends"}'`)
+	s.Run("INSERT INTO tokens VALUES (1, 7, 1, NOW() - INTERVAL 1 DAY)")
+	s.Run("INSERT INTO tokens VALUES (2, 7, 2, NULL), (3, 8, 3, NOW() + INTERVAL 1 DAY)")
+	s.Run("ALTER TABLE tokens MODIFY n VARCHAR(9) NOT NULL")
+	time.Sleep(2 * time.Millisecond)
+	s.then = time.Now()
+	time.Sleep(2 * time.Millisecond)
+	s.Run("UPDATE tokens SET ends = NULL")
+	s.Run(`ALTER TABLE tokens SECONDARY_ENGINE_ATTRIBUTE='{"expiry": ""}'`)
+	for table, r := range map[string]ddl.Restored{
+		"copy":   {Table: "tokens", Physical: "test.beside", As: "copy"},
+		"tokens": {Table: "tokens", Physical: "test.back"},
+	} {
+		s.rewind("test.tokens", r.Physical)
+		s.adopt(r, false)
+		s.Expect("SELECT id, code, n FROM "+table+" ORDER BY id", "2 7 2", "3 8 3")
+	}
+}
+
 func TestAFailedRestoreChangesAndDeletesNothing(t *testing.T) {
 	s := openShop(t)
 	s.rewind("test.users", "test.back")
@@ -141,6 +162,7 @@ func TestAFailedRestoreChangesAndDeletesNothing(t *testing.T) {
 		"not a table in test.us": {Table: "posts", Physical: "test.back"},
 		"give it with --at":      {Table: "users", Physical: "test.posts"},
 		"uses test.posts":        {Table: "users", Physical: "test.posts", At: s.then},
+		"in the future":          {Table: "users", Physical: "test.back", At: s.then.Add(time.Hour)},
 		"already exists":         {Table: "users", Physical: "test.back", As: "teams"},
 	} {
 		s.adopt(r, true, want)

@@ -40,6 +40,9 @@ func (c *Catalog) Adopt(ctx context.Context, manager *txn.Manager, database stri
 	if err != nil {
 		return result, err
 	}
+	if r.At.After(time.Now()) {
+		return result, sqlerr.WrongArguments.New("The moment of the rows, %s, is in the future", r.At.UTC().Format(time.RFC3339))
+	}
 	if r.At.IsZero() {
 		if r.At, r.From = found.RestoredAt, found.RestoredFrom; r.At.IsZero() {
 			return result, sqlerr.WrongArguments.New("DynamoDB does not say what moment %s was restored to: give it with --at", r.Physical)
@@ -83,6 +86,12 @@ func (j *job) adopt(ctx context.Context, r ddl.Restored, found *store.Descriptio
 	}
 	if !slices.Equal(tableSpec(a.Table, "").Key, found.Key) {
 		return sqlerr.WrongArguments.New("%s is no copy of '%s': its key differs", r.Physical, r.Table)
+	}
+	if a.Expiring != nil {
+		// These rows were absent at that moment, so schema changes have passed them by and others may have their unique values.
+		if err := j.manager.Purge(ctx, a.Expiring, r.At, j.reporting(a.Table, "truncate")); err != nil {
+			return err
+		}
 	}
 	if err := j.takeOn(ctx, a, found); err != nil {
 		j.undo(ctx)

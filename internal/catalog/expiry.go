@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/monosql/monosql/internal/schema"
 )
@@ -23,7 +24,7 @@ func (j *job) startExpiry(ctx context.Context, t *schema.Table) error {
 
 // endExpiry deletes the expired rows of a table in which no other is due, and turns off its time to live.
 func (j *job) endExpiry(ctx context.Context, t *schema.Table) error {
-	if err := j.manager.Purge(ctx, t, j.reporting(t, "truncate")); err != nil {
+	if err := j.manager.Purge(ctx, t, time.Now(), j.reporting(t, "truncate")); err != nil {
 		return err
 	}
 	return j.catalog.store.SetTimeToLive(ctx, t.Physical, "")

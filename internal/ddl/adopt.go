@@ -33,6 +33,8 @@ type Adoption struct {
 	Table *schema.Table
 	// Replaces is the table that it takes the place of, if any.
 	Replaces *schema.Table
+	// Expiring is the restored table as it was defined at its moment, if its rows could expire then.
+	Expiring *schema.Table
 	// Conversions are the backfills that the rows have missed, in order. They only add attributes.
 	Conversions []*schema.Table
 
@@ -67,6 +69,10 @@ func Adopt(r Restored, history []Version, source Source) (*Adoption, error) {
 		return nil, tableExists(t.Name)
 	}
 	t.Database, t.Physical = p.db.Name, r.Physical
+	if then := Concluded(since[0]); then.Expiry != "" {
+		then.Physical, then.Indexes, then.Checks = r.Physical, nil, nil
+		a.Expiring = then
+	}
 	if p.renumber(t, since); r.As == "" {
 		a.Conversions = conversions(since, t)
 	}

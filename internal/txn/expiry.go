@@ -20,10 +20,11 @@ type expiry string
 
 var zeroMoment = attr.N("0")
 
-func presentMoment() attr.Value {
-	now := time.Now()
-	return attr.N(fmt.Sprintf("%d.%06d", now.Unix(), now.Nanosecond()/1000))
+func momentOf(t time.Time) attr.Value {
+	return attr.N(fmt.Sprintf("%d.%06d", t.Unix(), t.Nanosecond()/1000))
 }
+
+func presentMoment() attr.Value { return momentOf(time.Now()) }
 
 // ended reports whether an item has expired.
 func (e expiry) ended(item attr.Item) bool { return e != "" && e.endedBy(presentMoment(), item) }
@@ -41,7 +42,11 @@ func (e expiry) passed() store.Condition {
 	if e == "" {
 		return nil
 	}
-	return store.And(store.Compare(string(e), store.Greater, zeroMoment), store.Compare(string(e), store.LessOrEqual, presentMoment()))
+	return e.passedBy(presentMoment())
+}
+
+func (e expiry) passedBy(moment attr.Value) store.Condition {
+	return store.And(store.Compare(string(e), store.Greater, zeroMoment), store.Compare(string(e), store.LessOrEqual, moment))
 }
 
 // vacant is the condition that a key has no item, or an expired one.
@@ -59,19 +64,20 @@ func (s *slot) occupied() bool {
 	return s.current.exists() && (s.changes == 0 || !s.expiry().ended(s.current.item))
 }
 
-// Purge deletes a table's expired rows now. Their guards stay, and stay expired.
-func (m *Manager) Purge(ctx context.Context, definition *schema.Table, job Job) error {
+// Purge deletes the rows that had expired by a moment. Their guards stay, and stay expired.
+func (m *Manager) Purge(ctx context.Context, definition *schema.Table, by time.Time, job Job) error {
 	t, err := m.table(definition)
 	if err != nil {
 		return err
 	}
+	moment := momentOf(by)
 	return m.walk(ctx, store.Source{Table: t.Physical}, job, func(items []attr.Item) error {
 		return m.store.Parallel(ctx, len(items), func(i int) error {
-			if !t.rowExpiry.ended(items[i]) {
+			if !t.rowExpiry.endedBy(moment, items[i]) {
 				return nil
 			}
 			_, err := m.store.Write(ctx, nil, store.Action{
-				Location: t.at(items[i]), Delete: true, Condition: t.rowExpiry.passed(), Repeatable: true,
+				Location: t.at(items[i]), Delete: true, Condition: t.rowExpiry.passedBy(moment), Repeatable: true,
 				Witness: func(attr.Item) store.Verdict { return store.NotApplied },
 			})
 			if _, overtaken := errors.AsType[*store.RejectionError](err); overtaken {
