@@ -20,24 +20,51 @@ import (
 // share the item's bytes. An attribute that its column cannot hold is a
 // DamagedItem error.
 func (l *Layout) Decode(item attr.Item, columns []int) (value.Row, error) {
-	return l.DecodeInto(make(value.Row, len(l.columns)), item, columns)
+	var room [64]int32
+	return l.decode(make(value.Row, len(l.columns)), item, l.find(room[:], item), columns)
 }
 
-// DecodeInto is Decode into a row of NULLs.
-func (l *Layout) DecodeInto(row value.Row, item attr.Item, columns []int) (value.Row, error) {
-	if columns == nil {
-		columns = l.all
+// Decoder decodes many items of a table. They mostly have the same attributes
+// in the same order, so it looks the names up only when those change.
+type Decoder struct {
+	Layout *Layout
+	// Columns are as for Decode.
+	Columns []int
+
+	names []string
+	found []int32
+	slab  value.Slab
+}
+
+// Decode is Layout.Decode.
+func (d *Decoder) Decode(item attr.Item) (value.Row, error) {
+	same := d.found != nil && len(item) == len(d.names)
+	for i := 0; same && i < len(item); i++ {
+		same = item[i].Name == d.names[i]
 	}
-	// found holds, for each column, its attribute's position in the item plus one.
-	var narrow [64]int32
-	found := narrow[:]
-	if len(l.columns) > len(narrow) {
-		found = make([]int32, len(l.columns))
+	if !same {
+		d.names, d.found = d.names[:0], d.Layout.find(d.found, item)
+		for i := range item {
+			d.names = append(d.names, item[i].Name)
+		}
 	}
+	return d.Layout.decode(d.slab.Row(len(d.found)), item, d.found, d.Columns)
+}
+
+// find returns, for each column, its attribute's position in the item plus one. It may reuse room.
+func (l *Layout) find(room []int32, item attr.Item) []int32 {
+	found := append(room[:0], make([]int32, len(l.columns))...)
 	for i := range item {
 		if position, ok := l.positions[item[i].Name]; ok {
 			found[position] = int32(i + 1)
 		}
+	}
+	return found
+}
+
+func (l *Layout) decode(row value.Row, item attr.Item, found []int32, columns []int) (value.Row, error) {
+	if columns == nil {
+		columns = l.all
 	}
 	for _, i := range columns {
 		c, ok := &l.columns[i], true

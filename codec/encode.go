@@ -76,7 +76,7 @@ func cut(key []byte, limit int) []byte { return key[:min(len(key), limit)] }
 // Key returns a row's partition key and then its sort key. It reads only the
 // primary key's columns. A key too long for DynamoDB is error 1071.
 func (l *Layout) Key(row value.Row) (attr.Item, error) {
-	return l.appendKey(make(attr.Item, 0, 2), row)
+	return l.appendKey(make(attr.Item, 0, len(l.primary.fields())), row)
 }
 
 func (l *Layout) appendKey(item attr.Item, row value.Row) (attr.Item, error) {

@@ -166,7 +166,11 @@ func TestAnyPlanReturnsWhatScanAndFilterReturns(t *testing.T) {
 	// The planner sees nothing through IF, so it scans and filters.
 	opaque := strings.NewReplacer("{", "IF(", "}", ", 1, 0)")
 	keyed, answered, total := 0, 0, 0
-	for seed := range uint64(40) {
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 8
+	}
+	for seed := range seeds {
 		m := &tableMaker{Rand: rand.New(rand.NewPCG(seed, 1))}
 		db, create := testdb.Embedded(t).Open(testdb.Scans, "parseTime=false"), m.create()
 		db.Run(create)

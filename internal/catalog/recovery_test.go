@@ -45,7 +45,11 @@ func atEachRequest(t *testing.T, sql string, interrupt func(t *testing.T, surviv
 		p.must(sql)
 		after = p.contents()
 	})
-	for requests, reached := 0, true; reached && !t.Failed(); requests++ {
+	stride := 1
+	if testing.Short() {
+		stride = 4
+	}
+	for requests, reached := 0, true; reached && !t.Failed(); requests += stride {
 		synctest.Test(t, func(t *testing.T) {
 			engine := newEngine(t)
 			survivor := withRows(t, engine)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
@@ -11,7 +10,7 @@ import (
 // WriteBatch sends up to MaxBatchWrite unconditional puts and deletes of one
 // table, each on its own. It reports which are known to be applied.
 func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action) ([]bool, error) {
-	table, pending, applied := actions[0].Table, slices.Clone(actions), make([]bool, len(actions))
+	table, pending, applied := actions[0].Table, actions, make([]bool, len(actions))
 	for retry := s.Backoff(); ; {
 		requests := make([]types.WriteRequest, len(pending))
 		for i, a := range pending {
@@ -34,7 +33,7 @@ func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions []Action)
 		for _, item := range c.reply.unprocessed {
 			undone[identityIn(item, actions[0].Key)] = true
 		}
-		pending = pending[:0]
+		pending = nil
 		for i, a := range actions {
 			if applied[i] = len(undone) == 0 || !undone[string(a.Key.AppendIdentity(nil))]; !applied[i] {
 				pending = append(pending, a)

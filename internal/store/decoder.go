@@ -59,8 +59,15 @@ func (d *decoder) finish(start int) attr.Item {
 
 // pushValue reads a value in its wrapper, as in {"N": "1"}.
 func (d *decoder) pushValue(name string) {
-	d.expect('{')
-	d.pushBare(name, d.name())
+	switch {
+	case d.takeText(`{"S":`):
+		d.push(name, attr.String, d.text(), nil)
+	case d.takeText(`{"N":`):
+		d.push(name, attr.Number, d.text(), nil)
+	default:
+		d.expect('{')
+		d.pushBare(name, d.name())
+	}
 	d.expect('}')
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mailru/easyjson/jlexer"
 	"vitess.io/vitess/go/hack"
@@ -43,6 +44,15 @@ func (s *scanner) take(c byte) bool {
 	}
 	s.pos++
 	return true
+}
+
+// takeText passes the text if exactly that comes next.
+func (s *scanner) takeText(text string) bool {
+	found := strings.HasPrefix(hack.String(s.data[s.pos:]), text)
+	if found {
+		s.pos += len(text)
+	}
+	return found
 }
 
 func (s *scanner) expect(c byte) {

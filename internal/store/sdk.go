@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"vitess.io/vitess/go/hack"
 
 	"github.com/monosql/monosql/internal/attr"
 )
@@ -46,7 +47,8 @@ func valueToSDK(v attr.Value) types.AttributeValue {
 	}
 }
 
-func text(v attr.Value) string { return string(v.Data) }
+// text shares the value's bytes, which never change.
+func text(v attr.Value) string { return hack.String(v.Data) }
 
 // blob is never nil, which the SDK would send as JSON's null.
 func blob(v attr.Value) []byte {

@@ -67,6 +67,9 @@ func (l *lifter) skipToRows() bool {
 
 // row reads up to the parenthesis that closes a row.
 func (l *lifter) row() ([]sqltypes.Value, bool) {
+	if row, ok := l.rowOfArguments(); ok {
+		return row, true
+	}
 	const mostColumns = 4096
 	l.cells = l.cells[len(l.cells):]
 	for len(l.cells) < mostColumns {
@@ -80,6 +83,23 @@ func (l *lifter) row() ([]sqltypes.Value, bool) {
 		if l.cells = append(l.cells, v); !l.next().is(",") {
 			return slices.Clip(l.cells), l.last.is(")") && !l.versioned
 		}
+	}
+	return nil, false
+}
+
+// rowOfArguments takes a row that is spelt as programs build them, (?,?,?), without copying it.
+func (l *lifter) rowOfArguments() ([]sqltypes.Value, bool) {
+	for n, rest := 1, l.sql[l.pos:]; n <= len(l.args) && !l.versioned; n++ {
+		if strings.HasPrefix(rest, "?)") {
+			row := l.args[:n:n]
+			l.args, l.pos = l.args[n:], len(l.sql)-len(rest)+len("?)")
+			return row, true
+		}
+		after, more := strings.CutPrefix(rest, "?,")
+		if !more {
+			break
+		}
+		rest = strings.TrimPrefix(after, " ")
 	}
 	return nil, false
 }

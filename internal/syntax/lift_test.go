@@ -13,6 +13,8 @@ func TestLiftRows(t *testing.T) {
 		`INSERT t VALUES (1, 'a''b'), (-2.50, NULL);`:                  `INSERT t VALUES (NULL,NULL); [INT64(7) INT64(8)] [[INT64(1) VARCHAR("a'b")] [DECIMAL(-2.50) NULL]]`,
 		`REPLACE t (value) VALUE (?), (?)`:                             `REPLACE t (value) VALUE (NULL) [] [[INT64(7)] [INT64(8)]]`,
 		`INSERT t VALUES (?),(2) AS n ON DUPLICATE KEY UPDATE a = ?`:   `INSERT t VALUES (NULL) AS n ON DUPLICATE KEY UPDATE a = ? [INT64(8)] [[INT64(7)] [INT64(2)]]`,
+		`INSERT t VALUES (?, ?),(1,2)`:                                 `INSERT t VALUES (NULL,NULL) [] [[INT64(7) INT64(8)] [INT64(1) INT64(2)]]`,
+		`INSERT t VALUES (?,1),(2,?)`:                                  `INSERT t VALUES (NULL,NULL) [] [[INT64(7) INT64(1)] [INT64(2) INT64(8)]]`,
 		`INSERT t VALUES (1)`:                                          "",
 		`INSERT t VALUES (1), (1, 2)`:                                  "",
 		`INSERT t VALUES (1), (2), ROW(3)`:                             "",

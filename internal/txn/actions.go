@@ -18,8 +18,12 @@ type request struct {
 	noted map[*edit]bool
 }
 
+func newRequest(room int) request {
+	return request{actions: make([]store.Action, 0, room), edits: make([]*edit, 0, room)}
+}
+
 func (m *Manager) request(p *part) request {
-	var r request
+	r := newRequest(len(p.edits))
 	for _, e := range p.edits {
 		var action store.Action
 		switch e.slot.kind {

@@ -97,8 +97,10 @@ func (m *Manager) send(ctx context.Context, p *part, r request) error {
 	if !slices.ContainsFunc(r.actions, func(a store.Action) bool { return a.Writes() }) {
 		return m.verify(ctx, r)
 	}
-	if err := store.MeterFrom(ctx).AffordWrites(r.units()); err != nil {
-		return err
+	if meter := store.MeterFrom(ctx); meter.CapsWrites() {
+		if err := meter.AffordWrites(r.units()); err != nil {
+			return err
+		}
 	}
 	permit := m.permit(p.tables())
 	if len(r.actions) > 1 || p.byToken && r.actions[0].Delete {

@@ -11,6 +11,7 @@ import (
 // Expect reads, all at once, what inserting the rows would read one by one.
 // It leaves out the primary keys of the keyless ones.
 func (w *Writer) Expect(definition *schema.Table, keyed, keyless []value.Row) error {
+	w.reserve(w.reach(len(keyed) + len(keyless)))
 	t, err := w.tx.table(definition)
 	if err != nil || w.Assume && !w.tx.explicit {
 		return err
@@ -32,6 +33,14 @@ func (w *Writer) Expect(definition *schema.Table, keyed, keyless []value.Row) er
 		slots = w.appendNeeds(slots, t, row, nil)
 	}
 	return w.load(slots)
+}
+
+// reserve makes room for some more rows at once.
+func (w *Writer) reserve(rows int) {
+	if w.tx.slots == nil {
+		w.tx.slots = make(map[string]*slot, rows)
+	}
+	w.tx.journal, w.steps, w.cuts = slices.Grow(w.tx.journal, rows), slices.Grow(w.steps, rows), slices.Grow(w.cuts, rows)
 }
 
 // reach is how many of n rows are worth reading ahead for: a transaction fails long before the rest.

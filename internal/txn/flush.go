@@ -126,7 +126,7 @@ func (f *flusher) commit(i int) error {
 
 func (f *flusher) commitBatch(batch []int) error {
 	m, tables := f.tx.manager, f.parts[batch[0]].tables()
-	var r request
+	r := newRequest(len(batch))
 	for _, i := range batch {
 		e := f.parts[i].edits[0]
 		r.add(e, e.rowAction())

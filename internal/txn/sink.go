@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/monosql/monosql/codec"
 	"github.com/monosql/monosql/internal/attr"
 	"github.com/monosql/monosql/internal/store"
-	"github.com/monosql/monosql/internal/value"
 )
 
 // rowsSuffice reports whether the items are of no use once they are decoded:
@@ -21,9 +21,9 @@ type rowSink struct {
 	met        map[string]bool
 	keepsItems bool
 
-	slab value.Slab
-	rows []found
-	err  error
+	decoder codec.Decoder
+	rows    []found
+	err     error
 }
 
 func (k *rowSink) Begin(expected int) { k.rows, k.err = slices.Grow(k.rows[:0], expected), nil }
@@ -33,14 +33,14 @@ func (k *rowSink) Add(item attr.Item) {
 		return
 	}
 	f := found{span: k.span}
-	if f.row, k.err = k.table.layout.DecodeInto(k.slab.Row(len(k.table.Columns)), item, k.decoded); k.keepsItems {
+	if f.row, k.err = k.decoder.Decode(item); k.keepsItems {
 		f.item = slices.Clone(item)
 	}
 	k.rows = append(k.rows, f)
 }
 
 func (r *reading) rowPage(ctx context.Context, request store.Range, sink *rowSink) ([]found, store.Page, error) {
-	request.Sink = sink
+	request.Sink, sink.decoder = sink, codec.Decoder{Layout: r.table.layout, Columns: r.decoded}
 	page, err := r.manager.store.Page(ctx, request)
 	if err == nil {
 		err = sink.err
