@@ -36,9 +36,9 @@ func withWideKey(t testing.TB) *testdb.DB {
 
 func TestWhatApplicationsSendIsWithinTheLimits(t *testing.T) {
 	db := withWideKey(t)
-	doubling := "WITH c0 AS (SELECT 3 AS n)"
+	doubling := []byte("WITH c0 AS (SELECT 3 AS n)")
 	for i := range 60 {
-		doubling += fmt.Sprintf(", c%d AS (SELECT x.n FROM c%d x, c%[2]d y)", i+1, i)
+		doubling = fmt.Appendf(doubling, ", c%d AS (SELECT x.n FROM c%d x, c%[2]d y)", i+1, i)
 	}
 	thousand := joined(1000, "%d", ",")
 	for _, query := range []string{
@@ -52,7 +52,7 @@ func TestWhatApplicationsSendIsWithinTheLimits(t *testing.T) {
 		"SELECT c FROM t WHERE a = 1 AND b = 2 AND c IN (" + joined(50_000, "%d", ",") + ")",
 		"SELECT c FROM t WHERE a IN (0, 1) AND b IN (" + thousand + ") AND c IN (" + thousand + ")",
 		"SELECT 3" + strings.Repeat(" UNION SELECT 3", 5000),
-		doubling + " SELECT n FROM c60",
+		string(doubling) + " SELECT n FROM c60",
 	} {
 		db.Expect(query, "3")
 	}

@@ -51,9 +51,9 @@ func (d *Decoder) Decode(item attr.Item) (value.Row, error) {
 	return d.Layout.decode(d.slab.Row(len(d.found)), item, d.found, d.Columns)
 }
 
-// find returns, for each column, its attribute's position in the item plus one. It may reuse room.
-func (l *Layout) find(room []int32, item attr.Item) []int32 {
-	found := append(room[:0], make([]int32, len(l.columns))...)
+// find returns, for each column, its attribute's position in the item plus one. It may reuse found.
+func (l *Layout) find(found []int32, item attr.Item) []int32 {
+	found = append(found[:0], make([]int32, len(l.columns))...)
 	for i := range item {
 		if position, ok := l.positions[item[i].Name]; ok {
 			found[position] = int32(i + 1)

@@ -166,11 +166,11 @@ func (p *process) contents() map[string]string {
 	for _, t := range db.Tables() {
 		var rows []string
 		err := p.manager.Verify(p.t.Context(), t, txn.Job{}, func(row value.Row) error {
-			var text string
+			var text strings.Builder
 			for _, v := range row {
-				text += " " + v.String()
+				text.WriteString(" " + v.String())
 			}
-			rows = append(rows, text)
+			rows = append(rows, text.String())
 			return nil
 		})
 		if err != nil {

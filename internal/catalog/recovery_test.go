@@ -142,7 +142,7 @@ func TestAFrozenProcessCannotSpoilItsSuccessorsWork(t *testing.T) {
 		go func() { done <- victim.define(t.Context(), sql) }()
 		select {
 		case <-halt.Reached:
-		case <-done: //nolint:errcheck // Only that the statement ended matters.
+		case <-done:
 			return false
 		}
 		survivor.must("ALTER TABLE t ADD y INT")

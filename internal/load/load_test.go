@@ -133,11 +133,11 @@ func TestBrokenConstraintNamesItsLine(t *testing.T) {
 	for bad, want := range map[string]string{"500,1,9,1": "1452", "500,7,1,1": "1062", "500,500,1,-1": "3819"} {
 		db := open(t, "CREATE TABLE p (id INT PRIMARY KEY)", "INSERT INTO p VALUES (1)",
 			"CREATE TABLE c (id INT PRIMARY KEY, u INT UNIQUE, p INT, n INT CHECK (n > 0), FOREIGN KEY (p) REFERENCES p (id))")
-		file := "id,u,p,n\n"
+		file := []byte("id,u,p,n\n")
 		for id := 2; id < 80; id++ {
-			file += fmt.Sprintf("%d,%d,1,1\n", id, id)
+			file = fmt.Appendf(file, "%d,%d,1,1\n", id, id)
 		}
-		importFile(t, db, Options{}, "c.csv", file+bad+"\n600,600,1,1\n").is(t, Totals{Written: 78}, "line 80: Error "+want)
+		importFile(t, db, Options{}, "c.csv", string(file)+bad+"\n600,600,1,1\n").is(t, Totals{Written: 78}, "line 80: Error "+want)
 	}
 }
 

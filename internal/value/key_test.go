@@ -112,15 +112,15 @@ func TestCollationsAsMySQL(t *testing.T) {
 				}
 			}
 			slices.SortStableFunc(held, func(a, b sqltypes.Value) int { return compare(column, a, b) })
-			line := collationName(column)
+			line := []byte(collationName(column))
 			for i, v := range held {
 				separator := " "
 				if i > 0 && compare(column, held[i-1], v) == 0 {
 					separator = "="
 				}
-				line += fmt.Sprintf("%s%q", separator, v.Raw())
+				line = fmt.Appendf(line, "%s%q", separator, v.Raw())
 			}
-			lines = append(lines, line)
+			lines = append(lines, string(line))
 		}
 		return lines
 	}
