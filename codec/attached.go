@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 
@@ -81,7 +80,7 @@ func (l *Layout) EncodeOver(row value.Row, old attr.Item) (attr.Item, error) {
 
 func (c *column) encodeOver(v sqltypes.Value, old attr.Value) (attr.Value, error) {
 	if old.Exists() {
-		if was, ok := c.decode(&old); ok && was.IsNull() == v.IsNull() && bytes.Equal(was.Raw(), v.Raw()) {
+		if was, ok := c.decode(&old); ok && value.Identical(was, v) {
 			return old, nil
 		}
 	}

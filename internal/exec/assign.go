@@ -126,7 +126,7 @@ func (s *storer) merge(target *planner.Target, current, assigned value.Row) (row
 	for _, a := range target.Assignments {
 		if target.Table.Columns[a.Column].Generated == "" {
 			row[a.Column], columns = assigned[a.Column], append(columns, a.Column)
-			changed = changed || !identical(row[a.Column], current[a.Column])
+			changed = changed || !value.Identical(row[a.Column], current[a.Column])
 		}
 	}
 	for i, c := range target.Table.Columns {
@@ -135,10 +135,6 @@ func (s *storer) merge(target *planner.Target, current, assigned value.Row) (row
 		}
 	}
 	return row, columns
-}
-
-func identical(a, b sqltypes.Value) bool {
-	return a.IsNull() == b.IsNull() && bytes.Equal(a.Raw(), b.Raw())
 }
 
 // now returns CURRENT_TIMESTAMP as a column stores it: cut to its precision, not rounded.

@@ -63,7 +63,7 @@ func (w *writing) holds(c *schema.Column, v sqltypes.Value) bool {
 		return true
 	}
 	stored, err := value.Assign(c.Type, v, w.site(c))
-	return err == nil && identical(stored, v)
+	return err == nil && value.Identical(stored, v)
 }
 
 func (w *writing) stored(c *schema.Column, e expr.Expr) (sqltypes.Value, bool) {

@@ -288,7 +288,7 @@ func (in *inserter) inserted(p *proposal, row value.Row, err error) error {
 func (in *inserter) replacesItself(index *schema.Index, existing, row value.Row) bool {
 	keys := slices.DeleteFunc(in.Table.Keys(), func(key *schema.Index) bool { return !key.Unique })
 	for i, c := range in.Table.Columns {
-		if !c.RowID && !identical(existing[i], row[i]) {
+		if !c.RowID && !value.Identical(existing[i], row[i]) {
 			return false
 		}
 	}

@@ -50,10 +50,5 @@ func (b *Backoff) pause(ctx context.Context, first, longest time.Duration) bool 
 	if ctx.Err() != nil || time.Until(b.deadline) < delay {
 		return false
 	}
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return Sleep(ctx, delay) == nil
 }

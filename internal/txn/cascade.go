@@ -173,7 +173,7 @@ func following(fk *schema.ForeignKey, child, old, row value.Row) value.Row {
 	values := make(value.Row, len(fk.Columns))
 	if fk.OnUpdate == schema.Cascade {
 		for i, part := range fk.ParentKey.Parts {
-			if values[i] = row[part.Column]; sameValue(old[part.Column], values[i]) {
+			if values[i] = row[part.Column]; value.Identical(old[part.Column], values[i]) {
 				values[i] = child[fk.Columns[i]]
 			}
 		}

@@ -177,7 +177,7 @@ func (t *table) changes(d Direct) (*store.Changes, store.Condition, bool) {
 		differs := store.Compare(c.Attribute, store.NotEqual, v)
 		if !v.Exists() {
 			differs = store.Exists(c.Attribute)
-		} else if sameValue(d.Row[i], c.Initial) {
+		} else if value.Identical(d.Row[i], c.Initial) {
 			differs = store.And(store.Exists(c.Attribute), differs)
 		}
 		differences = append(differences, differs)

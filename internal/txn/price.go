@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/monosql/monosql/internal/schema"
 )
 
@@ -78,18 +80,14 @@ func (p Price) String() string {
 		name string
 	}{{p.Rows, "row"}, {p.Guards, "guard"}, {p.Counts, "count"}, {p.Parents, "parent check"}, {p.IndexWrites, "index write"}} {
 		if part.n > 0 {
-			parts = append(parts, counted(part.n, part.name))
+			parts = append(parts, english.Plural(part.n, part.name, ""))
 		}
 	}
 	text, together := strings.Join(parts, ", "), 2*p.Items()+p.IndexWrites
 	if p.Items() > 1 {
 		return fmt.Sprintf("%s: %d write units", text, together)
 	}
-	return fmt.Sprintf("%s: %s alone, %d with other rows", text, counted(1+p.IndexWrites, "write unit"), together)
-}
-
-func counted(n int, noun string) string {
-	return fmt.Sprint(n, " ", noun, strings.Repeat("s", oneIf(n != 1)))
+	return fmt.Sprintf("%s: %s alone, %d with other rows", text, english.Plural(1+p.IndexWrites, "write unit", ""), together)
 }
 
 func oneIf(holds bool) int {

@@ -1,12 +1,9 @@
 package txn
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
-
-	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/codec"
 	"github.com/monosql/monosql/internal/attr"
@@ -300,16 +297,12 @@ func (w *Writer) compute(t *table, row value.Row) error {
 	return nil
 }
 
-func sameValue(a, b sqltypes.Value) bool {
-	return a.IsNull() == b.IsNull() && bytes.Equal(a.Raw(), b.Raw())
-}
-
-func sameValues(a, b value.Row) bool { return slices.EqualFunc(a, b, sameValue) }
+func sameValues(a, b value.Row) bool { return slices.EqualFunc(a, b, value.Identical) }
 
 func sameParts(parts []schema.KeyPart, a, b value.Row) bool {
-	return !slices.ContainsFunc(parts, func(p schema.KeyPart) bool { return !sameValue(a[p.Column], b[p.Column]) })
+	return !slices.ContainsFunc(parts, func(p schema.KeyPart) bool { return !value.Identical(a[p.Column], b[p.Column]) })
 }
 
 func sameColumns(columns []int, a, b value.Row) bool {
-	return !slices.ContainsFunc(columns, func(i int) bool { return !sameValue(a[i], b[i]) })
+	return !slices.ContainsFunc(columns, func(i int) bool { return !value.Identical(a[i], b[i]) })
 }

@@ -51,3 +51,8 @@ func isNatural(text []byte) bool {
 	digits, rest := cutDigits(text)
 	return len(rest) == 0 && len(digits) > 0 && digits[0] != '0'
 }
+
+// Identical reports whether two values of one column are stored alike, whatever its collation.
+func Identical(a, b sqltypes.Value) bool {
+	return a.IsNull() == b.IsNull() && bytes.Equal(a.Raw(), b.Raw())
+}
