@@ -14,6 +14,8 @@ import (
 
 	"github.com/monosql/monosql/internal/sql/argument"
 	"github.com/monosql/monosql/internal/sql/offline"
+	"github.com/monosql/monosql/internal/sql/planner"
+	"github.com/monosql/monosql/internal/sql/prefilter"
 	"github.com/monosql/monosql/internal/sql/profile"
 	"github.com/monosql/monosql/internal/sql/scanguard"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
@@ -85,9 +87,13 @@ func (s *Schema) Explain(statement string, args ...any) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	refusal := scanguard.Check(plan, s.definitions.Env(values))
+	env := s.definitions.Env(values)
+	refusal := scanguard.Check(plan, env)
 	if refusal != nil && !sqlerr.FullScan.Matches(refusal) {
 		return nil, refusal
 	}
-	return &Plan{Lines: plan.Steps(plan.Root, nil).Lines(), FullScan: refusal}, nil
+	steps := plan.Steps(plan.Root, func(node planner.Node) planner.Annotation {
+		return planner.Annotation{Suffix: prefilter.Describe(node, env)}
+	})
+	return &Plan{Lines: steps.Lines(), FullScan: refusal}, nil
 }

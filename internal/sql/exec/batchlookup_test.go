@@ -80,7 +80,7 @@ func TestExplainAnalyzeTakesThePathOfItsQuery(t *testing.T) {
 	for _, line := range conn.Rows("EXPLAIN ANALYZE " + query) {
 		counts = append(counts, regexp.MustCompile(`^.*\(rows=\d+`).FindString(line))
 	}
-	if want := []string{"Filter `name` = 'family 7'  (rows=5", "  Scan child  (rows=1000"}; !slices.Equal(counts, want) {
+	if want := []string{"Filter `name` = 'family 7'  (rows=5", "  Scan child, with a filter for (`name` = 'family 7')  (rows=1000"}; !slices.Equal(counts, want) {
 		t.Errorf("got %q, want %q", counts, want)
 	}
 }

@@ -28,7 +28,7 @@ func openExplain(r *run, n *planner.Explain, want demand) (Rows, error) {
 		if planner.IsWrite(n.Input) {
 			return planner.Annotation{Notes: prices(node)}
 		}
-		return planner.Annotation{Suffix: r.copies.describe(node) + r.profile.describe(node)}
+		return planner.Annotation{Suffix: r.tables.describePrefilter(node) + r.copies.describe(node) + r.profile.describe(node)}
 	})
 	lines := steps.Lines()
 	if n.Format == planner.ExplainJSON {

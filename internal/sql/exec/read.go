@@ -90,9 +90,10 @@ func (t *tableReader) read(n *planner.Read, base value.Row, want demand, pushed 
 		}
 	}
 	request := t.request(n, spans, want)
+	request.Prefilter = t.prefilterOf(n)
 	var progress *scanProgress
 	if !keyed && want.rows == 0 && t.run.plan.AllowScan && !n.Table.Temporary {
-		progress = &scanProgress{table: n.Table}
+		progress = &scanProgress{table: n.Table, prefilter: request.Prefilter}
 	}
 	if pushed.conditions != nil {
 		request.PerSpan, request.Filter = 0, newRowFilter(t.run, n, base, pushed.conditions, progress)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/value"
+	"github.com/monosql/monosql/internal/storage/reader"
 )
 
 // scanProgress is how far a scan has got, which tells how many more keys its rows will look up.
@@ -12,13 +13,15 @@ import (
 type scanProgress struct {
 	table                   *schema.Table
 	rejected, passed, taken float64
+	// prefilter, if set, keeps some rows from being counted at all.
+	prefilter *reader.Filter
 	// exhausted is set once every row has been rejected or passed.
 	exhausted bool
 }
 
 // shareTaken returns the part of the scan's rows that its reader has had. It reports false if the table has outgrown its size.
 func (p *scanProgress) shareTaken(size schema.Size) (share float64, known bool) {
-	share, scanned := max(p.taken, 1)/max(p.passed, 1), max(p.rejected+p.passed, 1)
+	share, scanned := max(p.taken, 1)/max(p.passed, 1), max(p.rejected+p.passed, 1)*p.prefilter.ScannedPerKept()
 	if p.exhausted {
 		return share, true
 	}

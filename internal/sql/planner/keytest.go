@@ -152,10 +152,14 @@ func (t *KeyTest) measure(column KeyColumn) bool {
 	case TestLess, TestLessOrEqual:
 		t.high = bit
 	case TestLike:
-		pattern := t.from.operand.Expr.Type()
-		return column.Type.IsText() && pattern.IsText() || column.Type.IsBytes() && (pattern.IsText() || pattern.IsBytes())
+		return matchesAsItself(column.Type, t.from.operand.Expr.Type())
 	}
 	return true
+}
+
+// matchesAsItself reports whether LIKE takes a column's values as they are stored.
+func matchesAsItself(column, pattern value.Type) bool {
+	return column.IsText() && pattern.IsText() || column.IsBytes() && (pattern.IsText() || pattern.IsBytes())
 }
 
 func (m *keyMatcher) matchAny(r *restriction) *KeyTest {

@@ -328,7 +328,7 @@ func (j *joinPlanner) add(left planned, m *member) planned {
 		left = right
 	} else {
 		if m.outer == nil {
-			right.node = j.block.filter(right.node, scalarsOf(j.take(func(c *condition) bool { return testable(c) && !c.batched })))
+			right.node = j.block.filterRead(right.node, j.take(func(c *condition) bool { return testable(c) && !c.batched }))
 		}
 		if looksUp(right.node) && !once && !j.block.assigns && !m.volatile() {
 			left.node = &BatchLookup{unary: unary{left.node}, Right: right.node}
@@ -336,7 +336,7 @@ func (j *joinPlanner) add(left planned, m *member) planned {
 		left.node, left.cost = &Join{Left: left.node, Right: right.node, Outer: m.outer != nil, Once: once}, left.plus(right.cost)
 		left.ordered = left.ordered || once && right.ordered
 	}
-	left.node = j.block.filter(left.node, scalarsOf(j.take(testable)))
+	left.node = j.block.filterRead(left.node, j.take(testable))
 	return left
 }
 
@@ -369,7 +369,7 @@ func (j *joinPlanner) rightSide(m *member, afterOthers bool) planned {
 		return a.planned
 	}
 	local := j.take(func(c *condition) bool { return c.tables == m.tables && !c.correlated() && !c.volatile })
-	hash := &Hash{unary: unary{j.block.filter(a.node, scalarsOf(local))}, Place: j.block.placeOf(m.source), Varies: a.varies}
+	hash := &Hash{unary: unary{j.block.filterRead(a.node, local)}, Place: j.block.placeOf(m.source), Varies: a.varies}
 	j.take(func(c *condition) bool {
 		at := slices.IndexFunc(c.equalities, isKey)
 		if at < 0 {

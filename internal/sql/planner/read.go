@@ -57,6 +57,8 @@ type Read struct {
 	Enumerable bool
 	// Unbounded is set if nothing but a LIMIT keeps the read from taking all of its index.
 	Unbounded bool
+	// Prefilters are the first conditions of the Filter above the read.
+	Prefilters []Prefilter
 
 	alias string
 	// point is set if each span is a whole unique key.

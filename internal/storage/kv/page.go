@@ -23,12 +23,21 @@ type Range struct {
 	Limit int
 	// After is the key at which the previous page ended.
 	After attr.Item
+	// Filter, if set, lets DynamoDB leave out the items that fail it. A locked item comes all the same, since a log may have replaced it.
+	Filter store.Condition
+}
+
+func (r Range) filter() store.Condition {
+	if r.Filter == nil || r.Table.Foreign {
+		return r.Filter
+	}
+	return store.Or(r.Filter, store.Exists(codec.LockAttribute))
 }
 
 func (r Range) raw() store.Range {
 	return store.Range{
 		Source: r.Source.raw(), Index: r.Index, Keys: r.Keys, Descending: r.Descending,
-		Segment: r.Segment, Segments: r.Segments, Limit: r.Limit, After: r.After,
+		Segment: r.Segment, Segments: r.Segments, Limit: r.Limit, After: r.After, Filter: r.filter(),
 	}
 }
 
@@ -38,6 +47,8 @@ type Sink interface {
 	Begin(expected int)
 	// Add may keep the item's values, but not the item. The item is nil for a placeholder.
 	Add(Found)
+	// End is told how many items the filter has left out.
+	End(rejected int)
 }
 
 // Stream reads one page of a range into a sink. It returns the key at which the page ends, or nil after the last.
@@ -55,6 +66,7 @@ func (r Reader) Stream(ctx context.Context, request Range, sink Sink) (next attr
 			sink.Add(f)
 		}
 	}
+	sink.End(page.Scanned - page.Count)
 	return page.Next, err
 }
 

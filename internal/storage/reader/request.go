@@ -34,6 +34,8 @@ type Request struct {
 	Tentative bool
 	// PerSpan, if not zero, is the most rows to return from one span.
 	PerSpan int
+	// Prefilter, if set, lets a scan or a range of the primary key leave out rows that the caller would reject.
+	Prefilter *Filter
 	// Eventual allows stale rows.
 	Eventual bool
 }

@@ -31,7 +31,9 @@ type scanner struct {
 	fetcher *fetcher
 	meter   store.Meter
 	// met holds the ids of the rows that a first page gave before the table was split.
-	met      map[string]bool
+	met map[string]bool
+	// probed is how many items that page had.
+	probed   int
 	segments int
 	// items counts what has been read, unfinished the segments still reading, and occupied those that have had an item.
 	items, unfinished, occupied atomic.Int64
@@ -72,7 +74,7 @@ func (s *scanner) probe() Sequence {
 			s.met[s.table.RefOf(row.Item).ID()] = true
 		}
 	}
-	s.items.Store(0)
+	s.probed = int(s.items.Swap(0))
 	s.occupied.Store(0)
 	return then(Of(page), s.split(firstSplit))
 }
@@ -114,7 +116,7 @@ func (s *scanner) segment(request kv.Range, keep int) source {
 	limit := request.Limit
 	if s.Tentative && request.Segments > 1 {
 		// The segments' first pages come to one between them.
-		request.Limit = min(limit, 1+len(s.met)/request.Segments)
+		request.Limit = min(limit, 1+s.probed/request.Segments)
 	}
 	return (&segment{scanner: s, request: request, limit: limit, keep: keep}).page
 }
@@ -122,9 +124,9 @@ func (s *scanner) segment(request kv.Range, keep int) source {
 // finish notes what the scan has shown of the table.
 func (s *scanner) finish() {
 	items, most := int(s.items.Load()), maxSegments
-	if len(s.met) > 0 {
+	if s.probed > 0 {
 		// Few items can be many pages.
-		items = max(items, items/len(s.met)*onePage)
+		items = max(items, items/s.probed*onePage)
 	}
 	if occupied := int(s.occupied.Load()); 0 < occupied && 2*occupied <= s.segments {
 		most = 2 * occupied // A segment has whole partitions, so a table of few fills few.

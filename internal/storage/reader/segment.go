@@ -24,18 +24,17 @@ type segment struct {
 func (s *segment) page(ctx context.Context) ([]Row, bool, error) {
 	if s.partition != nil {
 		rows, more, err := s.partition(ctx)
-		if s.items.Add(int64(len(rows))); !more {
+		if !more {
 			s.partition = nil
 		}
 		return rows, true, err
 	}
-	sink := &rowSink{read: s.read, met: s.met, keep: s.keep}
+	sink := new(s.newSink())
 	rows, next, err := sink.fill(ctx, s.request)
 	if err != nil {
 		return nil, false, err
 	}
 	s.keep -= len(rows)
-	s.items.Add(int64(sink.items))
 	if sink.items > 0 && !s.hadItems {
 		s.hadItems = true
 		s.occupied.Add(1)
@@ -47,6 +46,10 @@ func (s *segment) page(ctx context.Context) ([]Row, bool, error) {
 		s.finish()
 	}
 	return rows, false, nil
+}
+
+func (s *segment) newSink() rowSink {
+	return rowSink{read: s.read, met: s.met, keep: s.keep, isLarge: s.segments > 1, counted: &s.items}
 }
 
 // advance decides how to read on after a page.
@@ -74,7 +77,7 @@ func (s *segment) advance(ctx context.Context, page *rowSink, reached attr.Item)
 	ranges, last, err := page.splitRest(ctx, query, reached)
 	if last != nil && attr.Compare(reached.Get(key[1]), last.Get(key[1])) < 0 {
 		ranges[len(ranges)-1] = upTo(ranges[len(ranges)-1], last.Get(key[1]))
-		s.partition, s.request.After = readInPieces(s.fetcher, rowSink{read: s.read, met: s.met, keep: s.keep}, ranges), last
+		s.partition, s.request.After = readInPieces(s.fetcher, s.newSink(), ranges), last
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/sql/codec"
@@ -17,12 +18,16 @@ type rowSink struct {
 	met map[string]bool
 	// keep is how many of the page's first rows keep their items.
 	keep int
+	// isLarge is set if the table is known to have many pages.
+	isLarge bool
+	// counted, if set, adds up the items of a scan's pages.
+	counted *atomic.Int64
 
 	decoder codec.Decoder
 	rows    []Row
-	// items counts the page's items, whether or not they became rows.
-	items int
-	// first is the key of the first row.
+	// items counts the page's items, whether or not they were sent and became rows, and rejected those that were not sent.
+	items, rejected int
+	// first is the key of the first row, or the one before the page if a filter may have left that out.
 	first attr.Item
 	err   error
 }
@@ -55,6 +60,8 @@ func (k *rowSink) Add(found kv.Found) {
 	k.rows = append(k.rows, row)
 }
 
+func (k *rowSink) End(rejected int) { k.items, k.rejected = k.items+rejected, rejected }
+
 func (k *rowSink) addAbsence(lock *kv.Lock) {
 	if row, ok := k.lockedAbsence(lock, k.span); ok {
 		k.rows = append(k.rows, row)
@@ -67,8 +74,16 @@ func (k *rowSink) fill(ctx context.Context, request kv.Range) (rows []Row, next 
 		request.Attributes = k.laterAttributes
 	}
 	k.decoder = codec.Decoder{Layout: k.table.Layout, Columns: k.decoded}
+	request.Filter = k.filterNow(k.isLarge)
 	if next, err = k.Items.Stream(ctx, request, k); err != nil {
 		return nil, nil, err
+	}
+	k.Prefilter.notePage(k.items, k.items-k.rejected)
+	if k.counted != nil {
+		k.counted.Add(int64(k.items))
+	}
+	if k.rejected > 0 && request.After != nil {
+		k.first = request.After
 	}
 	return k.rows, next, k.err
 }

@@ -92,6 +92,13 @@ func TestCasesSpilling(t *testing.T) {
 	})
 }
 
+// TestCasesFiltering wants the same answers from queries that send their filters however few their rows are.
+func TestCasesFiltering(t *testing.T) {
+	eachCase(t, func(t *testing.T, file *casetest.File) {
+		runCase(t, openForCase(t, testdb.Embedded(t), file), file, casetest.AskFiltering)
+	})
+}
+
 // TestCasesUnderFaults wants the same answers from a DynamoDB that does all that
 // its documentation allows, behind a network that loses and delays calls.
 func TestCasesUnderFaults(t *testing.T) {

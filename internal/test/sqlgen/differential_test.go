@@ -30,6 +30,9 @@ func TestDifferential(t *testing.T) {
 	t.Run("mysql", func(t *testing.T) { differ(t, casetest.Folding, "defaults=mysql", casetest.Ask) })
 	t.Run("binary", func(t *testing.T) { differ(t, casetest.Binary, "monosql_full_tbl_scan=on", casetest.Ask) })
 	t.Run("spilling", func(t *testing.T) { differ(t, casetest.Folding, "defaults=mysql", casetest.AskSpilling) })
+	for _, collation := range []string{casetest.Folding, casetest.Binary} {
+		t.Run("filtering "+collation, func(t *testing.T) { differ(t, collation, "monosql_full_tbl_scan=on", casetest.AskFiltering) })
+	}
 }
 
 func differ(t *testing.T, collation, parameter string, ask casetest.Asker) {
