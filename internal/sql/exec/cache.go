@@ -16,11 +16,17 @@ const cacheShare = 16
 func cacheBytes(statement *memory.Account) int64 { return statement.Limit() / cacheShare }
 
 // resultCache keeps what an operator or a subquery gave for each set of the values that it depends on.
-type resultCache[T any] struct {
+type resultCache[T spiller] struct {
 	results map[string]cachedResult[T]
 	memory  *memory.Account
 	// spilled is the latest result, if that has files. It fills the cache by itself.
-	spilled *hashTable
+	spilled spiller
+}
+
+// spiller is a result that may have files.
+type spiller interface {
+	Spilled() bool
+	release()
 }
 
 type cachedResult[T any] struct {
@@ -83,8 +89,8 @@ func (c *resultCache[T]) fill(r *run, key, purpose string, compute func(*memory.
 	}
 	r.profile.keepSince(mark)
 	c.results[key] = result
-	if table, ok := any(&result.value).(**hashTable); ok && (*table).Spilled() {
-		c.spilled = *table
+	if result.value.Spilled() {
+		c.spilled = result.value
 	}
 	return result, nil
 }

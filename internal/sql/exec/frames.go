@@ -5,115 +5,132 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/sql/expr"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/planner"
+	"github.com/monosql/monosql/internal/sql/spill"
+	"github.com/monosql/monosql/internal/sql/value"
 )
 
-// slidingAggregate aggregates a frame that moves forwards, in a few steps for each row
-// however wide the frame is. It splits the frame at a pivot: the rows from there
-// on are in one accumulator, and each row before has its own, for all up to the pivot.
-type slidingAggregate struct {
+// frames finds the frame of each row of a partition, for one function.
+type frames struct{ start, end frameEdge }
+
+// frameEdge finds where one end of each row's frame lies.
+type frameEdge struct {
 	*partition
 
-	function *expr.Aggregate
-	// tails has the accumulator of the last row before the pivot first.
-	tails      []expr.Accumulator
-	head       expr.Accumulator
-	pivot, end int
+	// past is 1 for the end that lies after its row, and 0 for the one that lies before.
+	past int
+	// atPeers is set for the CURRENT ROW of a RANGE, and distance for an edge that is so many rows away.
+	atPeers  bool
+	distance int
+	// For an edge that is a distance in values, keys has each row's, and at is where the last edge lay.
+	bound expr.Comparison
+	keys  *spill.List[sqltypes.Value]
+	at    int
 }
 
-// slide is aggregate for a frame whose start moves, if the function's parts can be merged.
-func (p *partition) slide(call *planner.WindowCall, frames []extent) error {
-	s := &slidingAggregate{partition: p, function: call.Aggregate}
-	for i, frame := range frames {
-		if err := s.moveTo(frame); err != nil {
-			return err
-		}
-		whole := s.function.New()
-		if frame.start < s.pivot {
-			s.function.Merge(whole, s.tails[s.pivot-1-frame.start])
-		}
-		s.function.Merge(whole, s.head)
-		var err error
-		if p.rows[i][call.Slot], err = p.resultOf(whole); err != nil {
-			return err
-		}
-	}
-	return nil
+var values = &spill.Codec[sqltypes.Value]{
+	Bytes: func(v sqltypes.Value) int { return memory.EntryBytes + v.Len() }, Append: value.AppendTyped, Cut: value.CutTyped,
 }
 
-func (s *slidingAggregate) moveTo(frame extent) error {
-	if s.head != nil && frame.start <= s.pivot && frame.start >= s.pivot-len(s.tails) && frame.end >= s.end {
-		added := extent{s.end, frame.end}
-		s.end = frame.end
-		return s.accumulate(s.head, added)
+func (p *partition) frames(call *planner.WindowCall) (*frames, error) {
+	f := &frames{frameEdge{partition: p}, frameEdge{partition: p, past: 1}}
+	err := f.start.prepare(call, call.Start)
+	if err == nil {
+		err = f.end.prepare(call, call.End)
 	}
-	s.tails, s.head, s.pivot, s.end = s.tails[:0], s.function.New(), frame.end, frame.end
-	for i := frame.end - 1; i >= frame.start; i-- {
-		tail := s.function.New()
-		if err := s.accumulate(tail, extent{i, i + 1}); err != nil {
-			return err
-		}
-		if n := len(s.tails); n > 0 {
-			s.function.Merge(tail, s.tails[n-1])
-		}
-		s.tails = append(s.tails, tail)
-	}
-	return nil
-}
-
-// openAggregate extends one accumulator for as long as the frame only grows. Frames
-// that reach the partition's end grow when the rows are taken backwards.
-func (p *partition) aggregate(call *planner.WindowCall, frames []extent) (err error) {
-	if call.Aggregate.Merges() && call.Start.Kind != sqlparser.UnboundedPrecedingType {
-		return p.slide(call, frames)
-	}
-	backwards := call.End.Kind == sqlparser.UnboundedFollowingType && call.Start.Kind != sqlparser.UnboundedPrecedingType && !call.InOrder
-	var accumulator expr.Accumulator
-	var held extent
-	var result sqltypes.Value
-	for i := range p.rows {
-		if backwards {
-			i = len(p.rows) - 1 - i
-		}
-		if frame := frames[i]; accumulator == nil || frame != held {
-			added := frame
-			switch {
-			case accumulator != nil && !backwards && frame.start == held.start && frame.end > held.end:
-				added.start = held.end
-			case accumulator != nil && backwards && frame.end == held.end && frame.start < held.start:
-				added.end = held.start
-			default:
-				accumulator = call.Aggregate.New()
-			}
-			if err := p.accumulate(accumulator, added); err != nil {
-				return err
-			}
-			if result, err = p.resultOf(accumulator); err != nil {
-				return err
-			}
-			held = frame
-		}
-		p.rows[i][call.Slot] = result
-	}
-	return nil
-}
-
-func (p *partition) accumulate(accumulator expr.Accumulator, added extent) error {
-	for _, row := range p.rows[added.start:added.end] {
-		if _, err := accumulator.Add(p.run.env, row); err != nil {
-			return err
-		}
-		if err := p.run.checkCancelled(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *partition) resultOf(accumulator expr.Accumulator) (sqltypes.Value, error) {
-	result, err := accumulator.Result(p.run.env)
 	if err != nil {
-		return result, err
+		f.close()
+		return nil, err
 	}
-	return result, p.memory.Grow(result.Len())
+	return f, nil
+}
+
+func (f *frames) of(i int) (extent, error) {
+	start, err := f.start.of(i)
+	if err != nil {
+		return extent{}, err
+	}
+	end, err := f.end.of(i)
+	return extent{start, max(start, end)}, err
+}
+
+func (f *frames) close() {
+	for _, keys := range [...]*spill.List[sqltypes.Value]{f.start.keys, f.end.keys} {
+		if keys != nil {
+			keys.Clear()
+		}
+	}
+}
+
+func (e *frameEdge) prepare(call *planner.WindowCall, edge planner.Edge) (err error) {
+	if edge.Bound.Left != nil {
+		e.bound = edge.Bound
+		return e.listKeys()
+	}
+	if edge.Rows != nil {
+		e.distance, err = expr.WholeNumber(edge.Rows, e.run.env, "a window's frame")
+	}
+	switch edge.Kind {
+	case sqlparser.UnboundedPrecedingType:
+		e.distance = -e.rows.Len()
+	case sqlparser.UnboundedFollowingType:
+		e.distance = e.rows.Len()
+	case sqlparser.ExprPrecedingType:
+		e.distance = -e.distance
+	case sqlparser.CurrentRowType:
+		e.atPeers = call.Range
+	}
+	return err
+}
+
+func (e *frameEdge) listKeys() error {
+	e.keys = spill.NewList(e.room(), values)
+	for i := range e.rows.Len() {
+		key, err := e.eval(e.bound.Left, i)
+		if err == nil {
+			err = e.keys.Append(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *frameEdge) of(i int) (int, error) {
+	switch {
+	case e.keys != nil:
+		bound, err := e.eval(e.bound.Right, i)
+		if err != nil {
+			return 0, err
+		}
+		if !bound.IsNull() {
+			return e.seek(bound)
+		}
+	case !e.atPeers:
+		return max(0, min(i+e.distance+e.past, e.rows.Len())), nil
+	}
+	peers, err := e.peersOf(i)
+	return [...]int{peers.start, peers.end}[e.past], err
+}
+
+// seek returns the first row that does not come before the edge at a value. The edge of one row is near that of the last.
+func (e *frameEdge) seek(bound sqltypes.Value) (_ int, err error) {
+	direction := 1
+	if e.node.Order[0].Descending {
+		direction = -1
+	}
+	comesBefore := func(i int) bool {
+		var key sqltypes.Value
+		key, err = e.keys.At(i)
+		return direction*value.Compare(e.bound.Type, key, bound) < e.past
+	}
+	for err == nil && e.at > 0 && !comesBefore(e.at-1) {
+		e.at--
+	}
+	for err == nil && e.at < e.keys.Len() && comesBefore(e.at) {
+		e.at++
+	}
+	return e.at, err
 }

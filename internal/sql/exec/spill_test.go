@@ -52,6 +52,16 @@ func TestSpillingChangesNoResult(t *testing.T) {
 		"WITH c AS (SELECT id, b + 0 AS n FROM t LIMIT 1000) SELECT * FROM c UNION ALL SELECT * FROM c",
 		"WITH RECURSIVE c (n) AS (SELECT 1 UNION SELECT (n + 1) % 500 FROM c) SELECT * FROM c",
 		"SELECT id, RANK() OVER w, SUM(b) OVER w, LAG(id) OVER w FROM t WINDOW w AS (PARTITION BY a ORDER BY b)",
+		"SELECT id, ROW_NUMBER() OVER w, RANK() OVER w, DENSE_RANK() OVER w, PERCENT_RANK() OVER w, CUME_DIST() OVER w, NTILE(7) OVER w FROM t WINDOW w AS (ORDER BY a)",
+		"SELECT id, LAG(b, 250, a) OVER w, LEAD(b + 0) OVER w, NTH_VALUE(id, 200) OVER w, LAST_VALUE(id) OVER w FROM t WINDOW w AS (PARTITION BY id % 2 ORDER BY b)",
+		"SELECT id, SUM(a) OVER w, MIN(b) OVER w, COUNT(b + 0) OVER w, SUM(b) OVER w FROM t WINDOW w AS (ORDER BY id ROWS BETWEEN 90 PRECEDING AND 3 FOLLOWING)",
+		"SELECT id, MAX(id) OVER w, SUM(id / 7e0) OVER w, STD(a) OVER w FROM t WINDOW w AS (ORDER BY a RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+		"SELECT id, SUM(id) OVER w, FIRST_VALUE(id) OVER w FROM t WINDOW w AS (ORDER BY a DESC RANGE BETWEEN 3 PRECEDING AND 1 PRECEDING)",
+		"SELECT id, id IN (SELECT a * 2 FROM t), a NOT IN (SELECT id * 2 FROM t), b + 0 = ANY (SELECT id + 3 FROM t), a <> ALL (SELECT id + 100 FROM t) FROM t",
+		"SELECT id, (a, b) IN (SELECT NULLIF(id, 7), IF(id % 2, b, NULL) FROM t), (NULLIF(a, 9), id) NOT IN (SELECT id, id + 300 FROM t) FROM t",
+		"SELECT id, a IN (SELECT y.id + x.id FROM t y) FROM t x WHERE id < 9",
+		"SELECT id, a IN (SELECT y.id * 2 + FLOOR(RAND()) FROM t y) FROM t x WHERE id < 9",
+		"SELECT * FROM numbers WHERE p = 1 AND id IN (SELECT a * 3 FROM t)",
 		"SELECT SQL_CALC_FOUND_ROWS * FROM t LIMIT 500",
 		"SELECT * FROM JSON_TABLE(CONCAT('[', REPEAT('1,', 999), '1]'), '$[*]' COLUMNS (i FOR ORDINALITY)) j",
 	} {
@@ -86,6 +96,18 @@ func TestAWriteSpillsItsSource(t *testing.T) {
 	conn.Expect("SELECT * FROM top", conn.Rows("SELECT 210, SUM(id) FROM t WHERE a = 210")...)
 }
 
+// The commit can no longer ask the subquery, which must not make it fail.
+func TestATransactionCommitsAWriteWhoseSubquerySpilled(t *testing.T) {
+	conn := openNumbers(t)
+	conn.Run("CREATE TABLE few (id INT PRIMARY KEY, n INT) AS SELECT id, 0 AS n FROM t WHERE id < 7")
+	conn.Run("CREATE TEMPORARY TABLE odd AS SELECT id * 2 + 1 AS id FROM t")
+	conn.Run("SET monosql_memory_budget = 30000, monosql_max_transaction_rows = 0")
+	conn.Run("BEGIN")
+	conn.Run("UPDATE few SET n = 1 WHERE id + 0 IN (SELECT id FROM odd)")
+	conn.Run("COMMIT")
+	conn.Expect("SELECT id FROM few WHERE n = 1 ORDER BY id", "1", "3", "5")
+}
+
 func TestWhatCannotSpillSaysWhy(t *testing.T) {
 	conn := openNumbers(t)
 	const query = "SELECT * FROM t ORDER BY b"
@@ -99,7 +121,7 @@ func TestWhatCannotSpillSaysWhy(t *testing.T) {
 	conn.Run("SET monosql_memory_budget = 12000, monosql_disk_budget = 5000")
 	fails(sqlerr.DiskFull, query, "sorting", "monosql_disk_budget, which is 5000 bytes")
 	conn.Run("SET monosql_disk_budget = DEFAULT")
-	fails(sqlerr.OutOfMemory, "SELECT RANK() OVER (ORDER BY a) FROM t", "a window's partition")
+	fails(sqlerr.OutOfMemory, "SELECT JSON_ARRAYAGG(b) OVER () FROM t", "a window's aggregate")
 	fails(sqlerr.OutOfMemory, "SELECT JSON_ARRAYAGG(b) FROM t", "grouping")
 
 	if runtime.GOOS == "windows" {

@@ -23,8 +23,9 @@ type subqueryResult struct {
 	// row is the first row of EXISTS or the only row of a scalar subquery, if found is set.
 	row   value.Row
 	found bool
-	// set holds the rows of IN, ANY or ALL.
+	// set holds the rows of IN, ANY or ALL, in the store.
 	set *expr.RowSet
+	*setStore
 }
 
 // Frame implements expr.Host.
@@ -37,7 +38,15 @@ func (s *subqueries) Subquery(e expr.Subquery, outer value.Row) (sqltypes.Value,
 	if err != nil {
 		return sqltypes.NULL, err
 	}
+	defer result.endUse(subquery)
 	return result.answer(s.run.env, subquery.Kind, e.Field, outer)
+}
+
+// endUse frees a result that no cache has.
+func (r subqueryResult) endUse(subquery *planner.Subquery) {
+	if subquery.Volatile {
+		r.release()
+	}
 }
 
 func (r subqueryResult) answer(env *expr.Env, kind planner.SubqueryKind, field int, outer value.Row) (sqltypes.Value, error) {
@@ -68,7 +77,8 @@ func (pastSubqueries) Frame(int) value.Row { return nil }
 func (p pastSubqueries) Subquery(e expr.Subquery, outer value.Row) (sqltypes.Value, error) {
 	subquery := p.of.run.plan.Subqueries[e.Index]
 	if cache := p.of.caches[subquery]; cache != nil && len(subquery.Varies) == 0 {
-		if result, ok := cache.results[""]; ok {
+		// Files do not outlast their statement.
+		if result, ok := cache.results[""]; ok && !result.value.Spilled() {
 			return result.value.answer(p.env, subquery.Kind, e.Field, outer)
 		}
 	}
@@ -76,12 +86,19 @@ func (p pastSubqueries) Subquery(e expr.Subquery, outer value.Row) (sqltypes.Val
 }
 
 // Members implements keyspan.Subqueries.
-func (s *subqueries) Members(subquery *planner.Subquery, outer value.Row) ([]value.Row, error) {
+func (s *subqueries) Members(subquery *planner.Subquery, outer value.Row, visit func(value.Row) error) error {
 	result, err := s.resultOf(subquery, outer)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return result.set.Members(), nil
+	defer result.endUse(subquery)
+	for i := 0; i < result.members.Len() && err == nil; i++ {
+		var row value.Row
+		if row, err = result.members.At(i); err == nil {
+			err = visit(row)
+		}
+	}
+	return err
 }
 
 func (s *subqueries) resultOf(subquery *planner.Subquery, outer value.Row) (subqueryResult, error) {
@@ -92,7 +109,9 @@ func (s *subqueries) resultOf(subquery *planner.Subquery, outer value.Row) (subq
 	compute := func(held *memory.Account) (subqueryResult, error) { return s.execute(subquery, outer, held) }
 	if subquery.Volatile {
 		held := s.run.memory.For(purpose)
-		defer held.Release()
+		if subquery.Kind != planner.AnyRow {
+			defer held.Release()
+		}
 		return compute(held)
 	}
 	return entry(&s.caches, subquery).get(s.run, subquery.Varies, outer, purpose, compute)
@@ -116,14 +135,11 @@ func (s *subqueries) execute(subquery *planner.Subquery, outer value.Row, held *
 			return held.Grow(memory.RowBytes(row))
 		})
 	case planner.AnyRow:
-		result.set = subquery.NewSet()
-		err = r.each(subquery.Root, nil, demand{}, func(row value.Row) error {
-			grown, err := result.set.Add(r.env, row)
-			if err != nil {
-				return err
-			}
-			return held.Grow(grown)
-		})
+		result.setStore = newSetStore(r.roomIn(held, subquery.Root))
+		result.set = subquery.NewSet(result.parts())
+		if err = r.each(subquery.Root, nil, demand{}, func(row value.Row) error { return result.set.Add(r.env, row) }); err != nil {
+			result.release()
+		}
 	}
 	return result, err
 }

@@ -6,7 +6,6 @@ import (
 	"vitess.io/vitess/go/sqltypes"
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/value"
 )
 
@@ -20,55 +19,73 @@ type Quantified struct {
 	Negated bool
 }
 
-// RowSet holds as much of a subquery's rows as a Quantified comparison needs.
-type RowSet struct {
-	quantified *Quantified
-	keys       map[string]struct{}
-	members    []value.Row
-	// whole and partial hold the rows as they are compared, without a NULL and
-	// with one. For any operator but =, whole has only the least and the greatest.
-	whole, partial []value.Row
+// SetStore is where a RowSet keeps what may not fit in memory.
+type SetStore struct {
+	Keys KeySet
+	// Members has, for IN, the distinct rows that have no NULL.
+	Members RowList
+	// Whole and Partial have the rows as they are compared, without a NULL and with one. Only = uses Whole.
+	Whole, Partial RowList
 }
 
-// NewSet returns an empty set.
-func (q *Quantified) NewSet() *RowSet { return &RowSet{quantified: q, keys: map[string]struct{}{}} }
+// KeySet is a set of keys.
+type KeySet interface {
+	// Add reports whether the key is new.
+	Add(key []byte) (bool, error)
+	Has(key []byte) (bool, error)
+}
 
-// Members returns, for IN, the distinct rows that have no NULL.
-func (s *RowSet) Members() []value.Row { return s.members }
+// RowList keeps rows in the order in which they came.
+type RowList interface {
+	Append(value.Row) error
+	Len() int
+	At(position int) (value.Row, error)
+}
 
-// Add takes in a row of the subquery, and returns how many more bytes the set holds.
-func (s *RowSet) Add(env *Env, row value.Row) (grown int, err error) {
+// RowSet holds as much of a subquery's rows as a Quantified comparison needs.
+type RowSet struct {
+	SetStore
+
+	quantified *Quantified
+	// extremes has the least and the greatest of the rows without a NULL, for any operator but =.
+	extremes []value.Row
+}
+
+// NewSet returns a set in an empty store.
+func (q *Quantified) NewSet(store SetStore) *RowSet { return &RowSet{SetStore: store, quantified: q} }
+
+// Add takes in a row of the subquery.
+func (s *RowSet) Add(env *Env, row value.Row) error {
 	q := s.quantified
 	fields, hasNull, err := q.fields(env, row, func(c Comparison) Expr { return c.Right })
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if q.Operator != sqlparser.EqualOp && !hasNull {
 		s.widen(fields)
-		return 0, nil
+		return nil
 	}
-	key := q.key(fields)
-	if _, seen := s.keys[string(key)]; seen {
-		return 0, nil
+	if isNew, err := s.Keys.Add(q.key(fields)); !isNew {
+		return err
 	}
-	s.keys[string(key)] = struct{}{}
 	if hasNull {
-		s.partial = append(s.partial, fields)
-	} else {
-		s.whole, s.members = append(s.whole, fields), append(s.members, row)
+		return s.Partial.Append(fields)
 	}
-	return len(key) + memory.EntryBytes + memory.RowBytes(row) + memory.RowBytes(fields), nil
+	if err := s.Members.Append(row); err != nil || len(fields) == 1 && s.Whole.Len() > 0 {
+		return err // A NULL by itself compares alike with every row, so one is enough.
+	}
+	return s.Whole.Append(fields)
 }
 
 // widen keeps a value if it is the least or the greatest so far.
 func (s *RowSet) widen(fields value.Row) {
 	switch t := s.quantified.Comparisons[0].Type; {
-	case s.whole == nil:
-		s.whole = []value.Row{fields, fields}
-	case value.Compare(t, fields[0], s.whole[0][0]) < 0:
-		s.whole[0] = fields
-	case value.Compare(t, fields[0], s.whole[1][0]) > 0:
-		s.whole[1] = fields
+	case s.extremes == nil:
+		s.extremes = []value.Row{fields, fields}
+	case value.Compare(t, fields[0], s.extremes[0][0]) < 0:
+		s.extremes[0] = fields
+	case value.Compare(t, fields[0], s.extremes[1][0]) > 0:
+		s.extremes[1] = fields
 	}
 }
 
@@ -78,39 +95,58 @@ func (s *RowSet) Compare(env *Env, row value.Row) (sqltypes.Value, error) {
 	if err != nil {
 		return sqltypes.NULL, err
 	}
-	return s.anyMatches(subject, hasNull).negatedIf(s.quantified.Negated).value(), nil
+	t, err := s.matchWhole(subject, hasNull)
+	if t == isFalse && err == nil {
+		t, err = s.quantified.firstMatch(subject, s.Partial)
+	}
+	if err != nil {
+		return sqltypes.NULL, err
+	}
+	return t.negatedIf(s.quantified.Negated).value(), nil
 }
 
-func (s *RowSet) anyMatches(subject value.Row, hasNull bool) truth {
+// matchWhole compares the subject with the rows that have no NULL.
+func (s *RowSet) matchWhole(subject value.Row, hasNull bool) (truth, error) {
 	q := s.quantified
-	if q.Operator != sqlparser.EqualOp || hasNull {
-		if t := q.firstMatch(subject, s.whole); t != isFalse {
-			return t
+	for _, fields := range s.extremes {
+		if t := q.match(subject, fields); t != isFalse {
+			return t, nil
 		}
-	} else if _, found := s.keys[string(q.key(subject))]; found {
-		return isTrue
 	}
-	return q.firstMatch(subject, s.partial)
+	if q.Operator != sqlparser.EqualOp || hasNull {
+		return q.firstMatch(subject, s.Whole)
+	}
+	if found, err := s.Keys.Has(q.key(subject)); !found {
+		return isFalse, err
+	}
+	return isTrue, nil
 }
 
 // firstMatch compares the subject with rows until the answer is not false. Where
 // a NULL takes part, it takes part with every row, so no later row can be true.
-func (q *Quantified) firstMatch(subject value.Row, rows []value.Row) truth {
-	byOrder := verdicts[q.Operator]
-	for _, fields := range rows {
-		t := isTrue
-		for i, c := range q.Comparisons {
-			if subject[i].IsNull() || fields[i].IsNull() {
-				t = min(t, isUnknown)
-			} else {
-				t = min(t, byOrder[1+cmp.Compare(value.Compare(c.Type, subject[i], fields[i]), 0)])
-			}
+func (q *Quantified) firstMatch(subject value.Row, rows RowList) (truth, error) {
+	for i := range rows.Len() {
+		fields, err := rows.At(i)
+		if err != nil {
+			return isFalse, err
 		}
-		if t != isFalse {
-			return t
+		if t := q.match(subject, fields); t != isFalse {
+			return t, nil
 		}
 	}
-	return isFalse
+	return isFalse, nil
+}
+
+func (q *Quantified) match(subject, fields value.Row) truth {
+	t, byOrder := isTrue, verdicts[q.Operator]
+	for i, c := range q.Comparisons {
+		if subject[i].IsNull() || fields[i].IsNull() {
+			t = min(t, isUnknown)
+		} else {
+			t = min(t, byOrder[1+cmp.Compare(value.Compare(c.Type, subject[i], fields[i]), 0)])
+		}
+	}
+	return t
 }
 
 // fields evaluates one side of each comparison.

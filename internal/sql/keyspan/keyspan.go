@@ -35,7 +35,7 @@ type box []interval
 
 // Subqueries runs the subqueries whose rows are keys.
 type Subqueries interface {
-	Members(subquery *planner.Subquery, outer value.Row) ([]value.Row, error)
+	Members(subquery *planner.Subquery, outer value.Row, visit func(value.Row) error) error
 }
 
 // evaluator turns the tests of one key into boxes.
@@ -137,25 +137,24 @@ func (e evaluator) baseOf(t *planner.KeyTest) value.Row {
 }
 
 func (e evaluator) columnBoxes(t *planner.KeyTest) (boxes []box, err error) {
-	base := e.baseOf(t)
-	rows := []value.Row{base}
-	if t.Set != nil {
-		if rows, err = e.subqueries.Members(t.Set, base); err != nil {
-			return nil, err
-		}
-	}
-	for _, row := range rows {
+	add := func(row value.Row) error {
 		v, order, err := e.operand(t, row)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if in, ok := keyColumn(e.key[t.Position]).admitting(t.Kind, v, order); ok {
 			b := make(box, len(e.key))
 			b[t.Position] = in
 			boxes = append(boxes, b)
 		}
+		return nil
 	}
-	return boxes, nil
+	if t.Set != nil {
+		err = e.subqueries.Members(t.Set, e.baseOf(t), add)
+	} else {
+		err = add(e.baseOf(t))
+	}
+	return boxes, err
 }
 
 // operand returns what a test compares its column with, as expr.Probe gives it. For LIKE, that is the start of every match.

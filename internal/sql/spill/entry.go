@@ -47,10 +47,7 @@ func appendSized(data, field []byte) []byte {
 
 func (f *entryFile) add(e Entry) error {
 	data := appendSized(f.scratch[:0], e.Key)
-	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(e.Arrival)), uint64(len(e.Row)))
-	for _, v := range e.Row {
-		data = value.AppendTyped(data, v)
-	}
+	data = appendRow(binary.AppendUvarint(data, uint64(e.Arrival)), e.Row)
 	f.scratch = data
 	var length [binary.MaxVarintLen64]byte
 	if err := f.append(binary.AppendUvarint(length[:0], uint64(len(data)))); err != nil {
@@ -82,10 +79,7 @@ func (r entryReader) next() (e Entry, err error) {
 		return e, err
 	}
 	e.Key, e.Arrival = data.sized(), data.number()
-	e.Row = make(value.Row, data.number())
-	for i := range e.Row {
-		e.Row[i], data = value.CutTyped(data)
-	}
+	e.Row, _ = cutRow(data)
 	return e, nil
 }
 

@@ -49,6 +49,15 @@ func (m *Map) Add(key []byte) (bool, error) {
 	return was == 0 && err == nil, err
 }
 
+// Has reports whether a key has been added.
+func (m *Map) Has(key []byte) (bool, error) {
+	n, err := m.Get(key)
+	return n != 0, err
+}
+
+// Spilled reports whether the keys have outgrown memory.
+func (m *Map) Spilled() bool { return m.later != nil }
+
 // Clear frees the memory and the files. The map stays usable.
 func (m *Map) Clear() {
 	m.later.close()
