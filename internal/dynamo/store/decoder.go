@@ -15,13 +15,15 @@ import (
 // usualItem is enough attributes for most items.
 const usualItem = 12
 
-// decoder reads DynamoDB's JSON without copying its strings.
+// decoder reads DynamoDB's JSON. What it returns shares nothing with the document, which is
+// mostly names and brackets. So a row that is kept holds on to little more than its own values.
 type decoder struct {
 	jsontext.Scanner
 	// open holds the attributes of the items and lists being read.
 	open  attr.Item
 	items slab.Of[attr.Attribute]
-	// openings has room, in a page, for how the last item's first attributes began. Most items begin theirs alike.
+	texts slab.Bytes
+	// openings has room, among many items, for how the last one's first attributes began. Most items begin theirs alike.
 	openings []opening
 }
 
@@ -31,31 +33,50 @@ type opening struct {
 	kind       attr.Kind
 }
 
+func newDecoder(document []byte) *decoder {
+	return &decoder{Scanner: jsontext.NewScanner(document), texts: slab.Bytes{Expected: len(document) / 2}}
+}
+
+// expectMany prepares for a list of items.
+func (d *decoder) expectMany() {
+	const usualAttributes, few = 32, 2 << 10
+	if len(d.Rest()) > few && d.openings == nil {
+		d.openings = make([]opening, usualAttributes)
+	}
+}
+
 // pushItem adds an item's attributes to open.
 func (d *decoder) pushItem() {
-	for more := !d.Null() && d.Enter('{', '}'); more; more = d.More('}') {
-		if i := len(d.open); i < len(d.openings) {
-			d.pushLike(&d.openings[i])
+	for more := !d.Null() && d.Enter('{', '}'); more; more = d.Take("},") || d.leaveValue() {
+		if i := len(d.open); i >= len(d.openings) {
+			d.pushContent(d.name())
+		} else if earlier := &d.openings[i]; earlier.kind != attr.Absent && d.Take(earlier.json) {
+			d.pushScalar(earlier.name, earlier.kind)
 		} else {
-			d.pushValue(d.Name())
+			d.pushNoting(earlier)
 		}
 	}
 }
 
-// pushLike reads an attribute that may begin as an earlier one did, and otherwise notes how it does.
-func (d *decoder) pushLike(earlier *opening) {
-	if earlier.kind == attr.Absent || !d.Take(earlier.json) {
-		rest := d.Rest()
-		name := d.Name()
-		kind := d.takeWrapper()
-		if kind == attr.Absent {
-			d.pushValue(name)
-			return
-		}
-		*earlier = opening{hack.String(rest[:len(rest)-len(d.Rest())]), name, kind}
-	}
-	d.pushScalar(earlier.name, earlier.kind)
+// leaveValue ends an attribute, and reports whether its item has another.
+func (d *decoder) leaveValue() bool {
 	d.Expect('}')
+	return d.More('}')
+}
+
+func (d *decoder) name() string { return hack.String(d.texts.Clone(hack.StringBytes(d.Name()))) }
+
+// pushNoting reads an attribute up to the end of its wrapper, and notes how it begins if it is a scalar.
+func (d *decoder) pushNoting(noted *opening) {
+	rest := d.Rest()
+	name := d.name()
+	kind := d.takeWrapper()
+	if kind == attr.Absent {
+		d.pushContent(name)
+		return
+	}
+	*noted = opening{hack.String(rest[:len(rest)-len(d.Rest())]), name, kind}
+	d.pushScalar(name, kind)
 }
 
 // takeWrapper passes the start of a scalar's wrapper, if it comes next with no space.
@@ -97,15 +118,14 @@ func (d *decoder) finish(start int) attr.Item {
 	return item
 }
 
-// pushValue reads a value in its wrapper, as in {"N": "1"}.
-func (d *decoder) pushValue(name string) {
+// pushContent reads a value up to the end of its wrapper, which is the brace that closes {"N": "1"}.
+func (d *decoder) pushContent(name string) {
 	if kind := d.takeWrapper(); kind != attr.Absent {
 		d.pushScalar(name, kind)
 	} else {
 		d.Expect('{')
 		d.pushBare(name, d.Name())
 	}
-	d.Expect('}')
 }
 
 // pushScalar reads a string, a number or a binary.
@@ -113,7 +133,7 @@ func (d *decoder) pushScalar(name string, kind attr.Kind) {
 	if kind == attr.Binary {
 		d.push(name, kind, d.Base64(), nil)
 	} else {
-		d.push(name, kind, d.Text(), nil)
+		d.push(name, kind, d.texts.Clone(d.Text()), nil)
 	}
 }
 
@@ -133,7 +153,7 @@ func (d *decoder) pushBare(name, kind string) {
 	case "M":
 		d.push(name, attr.Map, nil, d.item())
 	case "L":
-		d.push(name, attr.List, nil, d.members(func() { d.pushValue("") }))
+		d.push(name, attr.List, nil, d.members(func() { d.pushContent(""); d.Expect('}') }))
 	case "SS", "NS", "BS":
 		d.push(name, setKinds[kind], nil, d.members(func() { d.pushBare("", kind[:1]) }))
 	default:

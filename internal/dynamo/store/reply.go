@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
-	"github.com/monosql/monosql/internal/support/jsontext"
 )
 
 // reply is the body of a successful data call, whichever it was.
@@ -44,8 +44,8 @@ var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder"
 	if err != nil || c == nil || !ok || response.StatusCode != http.StatusOK {
 		return out, metadata, err
 	}
-	const largestReply = 64 << 20
-	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), largestReply)+bytes.MinRead))
+	body := borrowBuffer(response.ContentLength)
+	defer replyBuffers.Put(body)
 	_, err = body.ReadFrom(response.Body)
 	_ = response.Body.Close()
 	response.Body, response.ContentLength = http.NoBody, 0
@@ -55,20 +55,35 @@ var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder"
 	return out, metadata, c.reply.decode(body.Bytes())
 })
 
-// decode fills r from a JSON body, whose bytes the items go on sharing.
+var replyBuffers sync.Pool
+
+// borrowBuffer returns an empty buffer for a reply of a length, which is negative if it is unknown.
+func borrowBuffer(length int64) *bytes.Buffer {
+	const largestReply = 64 << 20
+	size := int(min(max(length, 0), largestReply)) + bytes.MinRead
+	buffer, ok := replyBuffers.Get().(*bytes.Buffer)
+	if !ok || buffer.Cap() < size {
+		// The next page may be a little longer.
+		return bytes.NewBuffer(make([]byte, 0, size+size/8))
+	}
+	buffer.Reset()
+	return buffer
+}
+
+// decode fills r from a JSON body, and keeps none of its bytes.
 func (r *reply) decode(body []byte) error {
 	*r = reply{sink: r.sink}
-	d := decoder{Scanner: jsontext.NewScanner(body)}
+	d := newDecoder(body)
 	d.Object(func(field string) {
 		switch field {
 		case "Item", "Attributes":
 			r.items = append(r.items, d.item())
 		case "Items":
-			r.decodePage(&d)
+			r.decodePage(d)
 		case "Responses":
-			r.decodeResponses(&d)
+			r.decodeResponses(d)
 		case "UnprocessedKeys", "UnprocessedItems":
-			r.decodeUnprocessed(&d)
+			r.decodeUnprocessed(d)
 		case "LastEvaluatedKey":
 			r.lastKey = d.item()
 		case "Count":
@@ -76,7 +91,7 @@ func (r *reply) decode(body []byte) error {
 		case "ScannedCount":
 			r.scanned = int(d.Float64())
 		case "ConsumedCapacity":
-			r.decodeCapacity(&d)
+			r.decodeCapacity(d)
 		default:
 			d.Skip()
 		}
@@ -88,10 +103,7 @@ func (r *reply) decode(body []byte) error {
 }
 
 func (r *reply) decodePage(d *decoder) {
-	const usualAttributes, shortPage = 32, 4 << 10
-	if len(d.Rest()) > shortPage {
-		d.openings = make([]opening, usualAttributes)
-	}
+	d.expectMany()
 	if r.sink == nil {
 		d.Array(func() { r.items = append(r.items, d.item()) })
 		return
@@ -110,6 +122,7 @@ func (r *reply) decodePage(d *decoder) {
 }
 
 func (r *reply) decodeResponses(d *decoder) {
+	d.expectMany()
 	if d.Peek() == '{' {
 		d.Object(func(string) {
 			d.Array(func() { r.items = append(r.items, d.item()) })

@@ -64,6 +64,22 @@ func TestALongPageOfUnlikeItems(t *testing.T) {
 	}
 }
 
+func TestAReplyKeepsNoneOfItsBody(t *testing.T) {
+	for _, n := range []int{1, 100} {
+		var r reply
+		body := []byte(`{"Items":[` + strings.Repeat(everyKind+",", n-1) + everyKind + `],"LastEvaluatedKey":` + everyKind + `}`)
+		if err := r.decode(body); err != nil || len(r.items) != n {
+			t.Fatalf("got %d items, %v", len(r.items), err)
+		}
+		clear(body)
+		for _, item := range append(r.items, r.lastKey) {
+			if !item.Equal(everyKindDecoded) {
+				t.Fatalf("got %q", item)
+			}
+		}
+	}
+}
+
 func TestAReplyThatIsCutShortOrMalformedIsAnError(t *testing.T) {
 	whole := `{"Item":` + everyKind + `}`
 	bodies := []string{whole + "{}", `{"Item":{"a":{"X":"1"}}}`, `{"Item":{"a":{}}}`, `{"Item":{"a":{"B":"!"}}}`, `{"Item":{"a":{"S":1}}}`}

@@ -26,7 +26,7 @@ type Scanner struct {
 	plainUntil int
 	// escaped is the last string that had escapes. The statements of a batch mostly repeat theirs.
 	escaped escapedString
-	blobs   slab.Of[byte]
+	blobs   slab.Bytes
 	err     error
 }
 
@@ -130,7 +130,9 @@ func (s *Scanner) Bool() bool {
 
 // Text reads a string, which shares the document's bytes unless it has escapes.
 func (s *Scanner) Text() []byte {
-	s.Expect('"')
+	if !s.Take(`"`) {
+		s.Expect('"')
+	}
 	start := s.pos
 	end := start + bytes.IndexByte(s.data[start:], '"')
 	if end > s.plainUntil {
@@ -186,7 +188,7 @@ func (s *Scanner) Enter(opening, closing byte) bool {
 
 // More reports whether another member follows.
 func (s *Scanner) More(closing byte) bool {
-	if s.take(',') {
+	if s.Take(",") || s.take(',') {
 		return true
 	}
 	s.Expect(closing)
