@@ -15,6 +15,9 @@ const (
 
 // numberSize is a number's stored size: digits are kept in pairs, aligned at the decimal point.
 func numberSize(text []byte) int {
+	if numeral.IsNatural(text) && text[len(text)-1] != '0' {
+		return 1 + (len(text)+1)/2
+	}
 	var buffer numeral.Buffer
 	n := numeral.Parse(&buffer, text)
 	size := 1 + (len(n.Digits)+n.Point&1+1)/2

@@ -20,11 +20,11 @@ func (s *Store) WriteBatch(ctx context.Context, permit Permit, actions Actions) 
 		}
 		undone := map[string]bool{}
 		for _, item := range c.reply.unprocessed {
-			undone[identityIn(item, actions.At(0).Key)] = true
+			undone[string(appendIdentity(nil, item, actions.At(0).Key))] = true
 		}
 		var left List
 		for i := range applied {
-			applied[i] = len(undone) == 0 || !undone[identityIn(actions.At(i).Key, actions.At(i).Key)]
+			applied[i] = len(undone) == 0 || !undone[string(actions.At(i).Key.AppendIdentity(nil))]
 			if !applied[i] {
 				left = append(left, actions.At(i).kept())
 			}

@@ -33,7 +33,7 @@ func (s *Store) Get(ctx context.Context, from Source, key attr.Item) (attr.Item,
 	if waiter, batched := s.gets.join(from, key); batched {
 		return s.getBatched(ctx, waiter, key)
 	}
-	defer s.gets.finish()
+	defer s.gets.finish(nil)
 	return s.getAlone(ctx, from, key)
 }
 
@@ -68,8 +68,9 @@ func (s *Store) GetMany(ctx context.Context, from Source, keys []attr.Item) ([]a
 
 func (s *Store) batchGet(ctx context.Context, from Source, keys, items []attr.Item) error {
 	positions := make(map[string]int, len(keys))
+	var room [usualIdentity]byte
 	for i, key := range keys {
-		positions[identityIn(key, key)] = i
+		positions[string(key.AppendIdentity(room[:0]))] = i
 	}
 	for retry, pending := s.retrier(), keys; ; {
 		c := batchGetCall(s.client, from, pending)
@@ -78,7 +79,7 @@ func (s *Store) batchGet(ctx context.Context, from Source, keys, items []attr.It
 			return err
 		}
 		for _, item := range c.reply.items {
-			if i, ok := positions[identityIn(item, keys[0])]; ok {
+			if i, ok := positions[string(appendIdentity(room[:0], item, keys[0]))]; ok {
 				items[i] = item
 			}
 		}
@@ -92,13 +93,15 @@ func (s *Store) batchGet(ctx context.Context, from Source, keys, items []attr.It
 	}
 }
 
-// identityIn identifies an item by the attributes that another key of its table has.
-func identityIn(item, like attr.Item) string {
-	identity := make([]byte, 0, 128)
+// usualIdentity is enough bytes for the identity of most keys.
+const usualIdentity = 128
+
+// appendIdentity identifies an item by the attributes that another key of its table has.
+func appendIdentity(out []byte, item, like attr.Item) []byte {
 	for i := range like {
-		identity = item.Get(like[i].Name).AppendIdentity(identity)
+		out = item.Get(like[i].Name).AppendIdentity(out)
 	}
-	return string(identity)
+	return out
 }
 
 // Location names one item.

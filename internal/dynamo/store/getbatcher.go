@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
+	"github.com/monosql/monosql/internal/support/slab"
 )
 
 const (
@@ -30,6 +31,9 @@ type getBatcher struct {
 	mu sync.Mutex
 	// inFlight counts the requests.
 	inFlight int
+	// waking counts the callers who have an answer and are waiting for a processor. While there are
+	// any, a batch loses little by waiting too, and is likely to gain their next reads.
+	waking int
 	// open holds the batches that still accept keys.
 	open map[sourceKey]*getBatch
 	// queue holds the batches that are waiting for their turn, oldest first.
@@ -49,6 +53,10 @@ type getBatch struct {
 	from    Source
 	keys    []attr.Item
 	pending map[string]*pendingKey
+	room    slab.Of[pendingKey]
+	// callers counts those who have joined and not left. They are waking once ended is set.
+	callers int
+	ended   bool
 	// ready is closed when the batch may be sent, and done when its results are in.
 	ready, done chan struct{}
 	duration    time.Duration
@@ -88,9 +96,7 @@ func (g *getBatcher) join(from Source, key attr.Item) (getWaiter, bool) {
 			return getWaiter{}, false
 		}
 		batch = g.openBatch(source, from)
-		if g.inFlight < batchThreshold {
-			g.release(batch)
-		}
+		g.releaseDue()
 	}
 	waiter := getWaiter{batch: batch, key: batch.add(key), leader: !found}
 	if len(batch.keys) == MaxBatchGet {
@@ -126,13 +132,34 @@ func (g *getBatcher) flush(batch *getBatch) {
 	}
 }
 
-// finish ends a request, and gives its place to the oldest batch.
-func (g *getBatcher) finish() {
+// releaseDue gives their turn to the oldest batches, as far as there is room for them.
+func (g *getBatcher) releaseDue() {
+	for len(g.queue) > 0 && g.inFlight < batchThreshold && g.waking == 0 {
+		g.release(g.queue[0])
+	}
+}
+
+// finish ends a request. The batch is nil unless callers are waiting for it.
+func (g *getBatcher) finish(batch *getBatch) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inFlight--
-	if g.inFlight < batchThreshold && len(g.queue) > 0 {
-		g.release(g.queue[0])
+	if batch != nil {
+		g.waking += batch.callers
+		batch.ended = true
+		close(batch.done)
+	}
+	g.releaseDue()
+}
+
+// leave is called by each caller who has waited for a batch, whether or not it has ended.
+func (g *getBatcher) leave(batch *getBatch) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	batch.callers--
+	if batch.ended {
+		g.waking--
+		g.releaseDue()
 	}
 }
 
@@ -154,14 +181,22 @@ func (g *getBatcher) awaitTurn(ctx context.Context, leader getWaiter) (shared bo
 }
 
 func (b *getBatch) add(key attr.Item) *pendingKey {
-	id := identityIn(key, key)
-	pending := b.pending[id]
+	var room [usualIdentity]byte
+	id := key.AppendIdentity(room[:0])
+	pending := b.pending[string(id)]
 	if pending == nil {
-		pending = new(pendingKey)
-		b.pending[id], b.keys = pending, append(b.keys, key)
+		pending = b.room.New()
+		b.pending[string(id)], b.keys = pending, append(b.keys, key)
 	}
 	pending.waiters++
+	b.callers++
 	return pending
+}
+
+// find returns the place of an item or a key that DynamoDB has sent back, or nil.
+func (b *getBatch) find(item attr.Item) *pendingKey {
+	var room [usualIdentity]byte
+	return b.pending[string(appendIdentity(room[:0], item, b.keys[0]))]
 }
 
 // fill hands out the items, and divides the units as DynamoDB counts them: by the 4 KB of each item.
@@ -170,12 +205,12 @@ func (b *getBatch) fill(reply *reply) {
 		pending.answered, pending.units = true, 1
 	}
 	for _, key := range reply.unprocessed {
-		if pending := b.pending[identityIn(key, b.keys[0])]; pending != nil {
+		if pending := b.find(key); pending != nil {
 			pending.answered, pending.units = false, 0
 		}
 	}
 	for _, item := range reply.items {
-		if pending := b.pending[identityIn(item, b.keys[0])]; pending != nil {
+		if pending := b.find(item); pending != nil {
 			pending.item, pending.units = item, unitsFor(item.Size(), readUnit)
 		}
 	}
@@ -195,14 +230,16 @@ func (s *Store) getBatched(ctx context.Context, w getWaiter, key attr.Item) (att
 	batch := w.batch
 	if w.leader {
 		if !s.gets.awaitTurn(ctx, w) {
-			defer s.gets.finish()
+			defer s.gets.finish(nil)
 			return s.getAlone(ctx, batch.from, key)
 		}
 		s.sendGetBatch(ctx, batch)
 	}
 	select {
 	case <-batch.done:
+		s.gets.leave(batch)
 	case <-ctx.Done():
+		s.gets.leave(batch)
 		return nil, ctx.Err()
 	}
 	if !w.key.answered {
@@ -216,8 +253,7 @@ func (s *Store) getBatched(ctx context.Context, w getWaiter, key attr.Item) (att
 }
 
 func (s *Store) sendGetBatch(ctx context.Context, batch *getBatch) {
-	defer close(batch.done)
-	defer s.gets.finish()
+	defer s.gets.finish(batch)
 	began, c := time.Now(), batchGetCall(s.client, batch.from, batch.keys)
 	if s.client.attempt(WithoutMeter(ctx), c) == nil {
 		batch.duration = time.Since(began)
