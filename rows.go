@@ -21,6 +21,9 @@ type rows struct {
 	config *Config
 	script session.Script
 	result *session.Result
+	// given counts the rows of the result so far.
+	given   int
+	lenders lenders
 }
 
 var _ driver.RowsNextResultSet = (*rows)(nil)
@@ -32,7 +35,8 @@ func (r *rows) advance() error {
 		if err != nil {
 			return err
 		}
-		if r.result = result; result.Columns != nil || !r.script.More() {
+		r.result, r.given, r.lenders = result, 0, nil
+		if result.Columns != nil || !r.script.More() {
 			return nil
 		}
 	}
@@ -77,8 +81,11 @@ func (r *rows) Next(dest []driver.Value) error {
 	if row == nil {
 		return io.EOF
 	}
+	if r.given++; r.given == rowsBeforeLending {
+		r.lenders = make(lenders, len(dest))
+	}
 	for i := range dest {
-		if dest[i], err = r.goValue(row[i]); err != nil {
+		if dest[i], err = r.goValue(i, row[i]); err != nil {
 			return sqlerr.Internal.Wrap(err, "Column '%s' holds a value that is not of its type: %v", r.result.Columns[i].Name, err)
 		}
 		if r.isBool(i) && dest[i] != nil {
@@ -89,7 +96,7 @@ func (r *rows) Next(dest []driver.Value) error {
 }
 
 // goValue returns what go-sql-driver/mysql would.
-func (r *rows) goValue(v sqltypes.Value) (driver.Value, error) {
+func (r *rows) goValue(column int, v sqltypes.Value) (driver.Value, error) {
 	switch kind := v.Type(); {
 	case kind == sqltypes.Null:
 		return nil, nil
@@ -112,7 +119,7 @@ func (r *rows) goValue(v sqltypes.Value) (driver.Value, error) {
 	case v.Raw() == nil:
 		return []byte{}, nil
 	}
-	return v.Raw(), nil
+	return r.lenders.lend(column, v.Raw()), nil
 }
 
 // unsigned returns the digits of a number that int64 cannot hold.
