@@ -84,7 +84,10 @@ func mayExceedNumber(t value.Type) bool {
 // column is a column with what is decided once about how it is stored.
 type column struct {
 	*schema.Column
-	form      form
+	form form
+	// usualKind is the DynamoDB type whose text the form decodes. It is noKind for JSON and its like.
+	usualKind attr.Kind
+	integers  value.Integers
 	inPrimary bool
 	// isKey is set if the column's own attribute is a key attribute of the table.
 	isKey    bool
@@ -95,14 +98,23 @@ type column struct {
 	required bool
 }
 
+// noKind is not even attr.Absent.
+const noKind = ^attr.Kind(0)
+
 func newColumn(table *schema.Table, definition *schema.Column) column {
-	return column{
+	c := column{
+		integers: definition.Type.Integers(),
 		Column:   definition,
 		form:     formOf(definition.Type),
 		attached: table.Attached,
 		// While a schema change runs, old rows may not have been checked or filled yet.
 		required: !definition.Type.Nullable && definition.State == schema.Public && !table.Changing,
 	}
+	c.usualKind = noKind
+	if c.usual() && c.form != formJSON {
+		c.usualKind = c.form.kind()
+	}
+	return c
 }
 
 // absentIsNull is false for a column that was added with a value for the rows before it.

@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -104,6 +105,40 @@ func TestNumbersReadHoweverSpelt(t *testing.T) {
 	} {
 		if v, err := decodeOne(test.column, attr.N(test.stored)); err != nil || v.RawStr() != test.want {
 			t.Errorf("%s holding %s: got %v, %v, want %s", test.column, test.stored, v, err, test.want)
+		}
+	}
+}
+
+// An exponent takes a number off the short path for those that are as DynamoDB spells them.
+func TestPlainNumbersReadAsWithAnExponent(t *testing.T) {
+	decimal := func(length, scale int, unsigned bool) value.Type {
+		return value.Type{Kind: sqltypes.Decimal, Length: length, Scale: scale, Unsigned: unsigned}
+	}
+	for _, column := range []value.Type{
+		decimal(5, 2, false), decimal(5, 2, true), decimal(2, 2, false), decimal(3, 0, false),
+		{Kind: sqltypes.Int8}, {Kind: sqltypes.Float32}, {Kind: sqltypes.Timestamp}, {Kind: sqltypes.Time, Scale: 2},
+	} {
+		for _, whole := range []string{"0", "-0", "00", "07", "7", "-7", "128", "-128", "999", "1000", "4294967297", "99999999999999"} {
+			for _, fraction := range []string{"", ".", ".0", ".5", ".50", ".05", ".99", ".001"} {
+				got, err := decodeOne(column, attr.N(whole+fraction))
+				want, wantErr := decodeOne(column, attr.N(whole+fraction+"e0"))
+				if (err == nil) != (wantErr == nil) || got.String() != want.String() {
+					t.Errorf("%s holding %s: got %v, %v; want %v, %v", column, whole+fraction, got, err, want, wantErr)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryByteOfAStoredDateIsChecked(t *testing.T) {
+	const latest = "9999-12-31 23:59:59.999"
+	valid := regexp.MustCompile(`^\d{4}-(0\d|1[0-2])-([0-2]\d|3[01]) ([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}$`)
+	for at := range latest {
+		for _, c := range "/0123456789:-. T" {
+			stored := latest[:at] + string(c) + latest[at+1:]
+			if _, err := decodeOne(value.Type{Kind: sqltypes.Datetime, Scale: 3}, attr.S(stored)); (err == nil) != valid.MatchString(stored) {
+				t.Errorf("%s: got %v", stored, err)
+			}
 		}
 	}
 }

@@ -1,19 +1,14 @@
 package codec
 
 import (
-	"bytes"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
 
 	"vitess.io/vitess/go/sqltypes"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/sql/value"
-	"github.com/monosql/monosql/internal/support/numeral"
 	"github.com/monosql/monosql/internal/support/slab"
 )
 
@@ -65,7 +60,10 @@ type Decoder struct {
 }
 
 // Decode is Layout.Decode.
-func (d *Decoder) Decode(item attr.Item) (value.Row, error) {
+func (d *Decoder) Decode(item attr.Item) (value.Row, error) { return d.DecodeInto(nil, item) }
+
+// DecodeInto overwrites a row that is no longer needed, if that is wide enough.
+func (d *Decoder) DecodeInto(row value.Row, item attr.Item) (value.Row, error) {
 	same := d.found != nil && len(item) == len(d.names)
 	for i := 0; same && i < len(item); i++ {
 		same = item[i].Name == d.names[i]
@@ -76,7 +74,13 @@ func (d *Decoder) Decode(item attr.Item) (value.Row, error) {
 			d.names = append(d.names, item[i].Name)
 		}
 	}
-	return d.Layout.decode(d.rows.Take(len(d.found)), item, d.found, d.Columns)
+	if width := len(d.found); len(row) < width {
+		row = d.rows.Take(width)
+	} else {
+		row = row[:width:width]
+		clear(row)
+	}
+	return d.Layout.decode(row, item, d.found, d.Columns)
 }
 
 // find returns, for each column, its attribute's position in the item plus one. It may reuse found.
@@ -109,16 +113,8 @@ func (l *Layout) decode(row value.Row, item attr.Item, found []int32, columns []
 }
 
 func (c *column) decode(stored *attr.Value) (sqltypes.Value, bool) {
-	switch {
-	case stored.Kind == attr.Null:
-		return sqltypes.NULL, true
-	case !c.usual():
-		return c.decodeAttached(stored)
-	case c.form == formJSON:
-		text, ok := decodeJSON(stored)
-		return sqltypes.MakeTrusted(sqltypes.TypeJSON, text), ok
-	case stored.Kind != c.form.kind() && (stored.Kind != attr.String || !mayExceedNumber(c.Type)):
-		return sqltypes.NULL, false
+	if stored.Kind != c.usualKind {
+		return c.decodeUnusual(stored)
 	}
 	v := sqltypes.MakeTrusted(c.Type.Kind, stored.Data)
 	switch c.form {
@@ -136,11 +132,15 @@ func (c *column) decode(stored *attr.Value) (sqltypes.Value, bool) {
 		v, held := value.FromElapsed(c.Type, d)
 		return v, ok && held
 	case formInteger:
-		if c.Type.HoldsInteger(stored.Data) {
+		if c.integers.Holds(stored.Data) {
 			return v, true
 		}
+	case formDecimal:
+		if text, ok := paddedDecimal(&c.Type, stored.Data); ok {
+			return sqltypes.MakeTrusted(sqltypes.Decimal, text), true
+		}
 	case formFloat:
-		if isShortFloat(c.Type, stored.Data) {
+		if isShortFloat(&c.Type, stored.Data) {
 			return v, true
 		}
 	default:
@@ -148,45 +148,21 @@ func (c *column) decode(stored *attr.Value) (sqltypes.Value, bool) {
 	return c.decodeNumber(stored.Data)
 }
 
-// isShortFloat reports whether text is already a float's canonical text: it is
-// as DynamoDB returns numbers, and has no more digits than every float keeps.
-func isShortFloat(t value.Type, text []byte) bool {
-	kept := 15
-	if t.Kind == sqltypes.Float32 {
-		kept = 6
-	}
-	return len(text) <= kept && isPlainNumber(text) && (!t.Unsigned || text[0] != '-')
-}
-
-// isPlainNumber reports whether text is a number as DynamoDB returns it: with
-// no exponent, no needless zero and no negative zero.
-func isPlainNumber(text []byte) bool {
-	whole, fraction, hasPoint := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
-	return numeral.AllDigits(whole) && (whole[0] != '0' || len(whole) == 1) && string(text) != "-0" &&
-		(!hasPoint || numeral.AllDigits(fraction) && fraction[len(fraction)-1] != '0')
-}
-
-// decodeNumber reads a number however it is spelt. Only a float may be rounded.
-func (c *column) decodeNumber(text []byte) (sqltypes.Value, bool) {
-	digits, exponent, ok := value.Magnitude(text)
-	if !ok || c.form != formFloat && digits-exponent > c.Type.Scale || c.form == formYear && digits > 0 && exponent != len("2006") {
+// decodeUnusual reads an attribute that is not of the column's usualKind.
+func (c *column) decodeUnusual(stored *attr.Value) (sqltypes.Value, bool) {
+	switch {
+	case stored.Kind == attr.Null:
+		return sqltypes.NULL, true
+	case !c.usual():
+		return c.decodeAttached(stored)
+	case c.form == formJSON:
+		text, ok := decodeJSON(stored)
+		return sqltypes.MakeTrusted(sqltypes.TypeJSON, text), ok
+	case stored.Kind == attr.String && mayExceedNumber(c.Type):
+		return c.decodeNumber(stored.Data)
+	default:
 		return sqltypes.NULL, false
 	}
-	source := sqltypes.Decimal
-	if c.form == formFloat {
-		source = c.Type.Kind
-	}
-	v, err := value.Assign(c.Type, sqltypes.MakeTrusted(source, text), value.Site{})
-	return v, err == nil
-}
-
-func parseSeconds(text []byte) (time.Duration, bool) {
-	f, err := strconv.ParseFloat(string(text), 64)
-	digits, exponent, _ := value.Magnitude(text)
-	// Below 2^32 seconds a float64 tells every microsecond from the next.
-	whole, fraction := math.Modf(f)
-	d := time.Duration(whole)*time.Second + time.Duration(math.Round(fraction*1e6))*time.Microsecond
-	return d, err == nil && math.Abs(f) < 1<<32 && digits-exponent <= 6
 }
 
 func (l *Layout) damaged(item attr.Item, c *column) error {

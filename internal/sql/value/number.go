@@ -96,11 +96,26 @@ func (t Type) IntegerRange() (least int64, greatest uint64) {
 	return math.MinInt64 >> (64 - bits), math.MaxInt64 >> (64 - bits)
 }
 
+// Integers is the values of an integer type.
+type Integers struct {
+	least    int64
+	greatest uint64
+}
+
+// Integers returns the values of an integer type, for testing many texts.
+func (t Type) Integers() Integers {
+	least, greatest := t.IntegerRange()
+	return Integers{least, greatest}
+}
+
 // HoldsInteger reports whether text is the canonical spelling of a value of an integer type.
-func (t Type) HoldsInteger(text []byte) bool {
-	least, limit := t.IntegerRange()
+func (t Type) HoldsInteger(text []byte) bool { return t.Integers().Holds(text) }
+
+// Holds reports whether text is the canonical spelling of one of the values.
+func (r Integers) Holds(text []byte) bool {
+	limit := r.greatest
 	if len(text) > 1 && text[0] == '-' && text[1] != '0' {
-		text, limit = text[1:], -uint64(least)
+		text, limit = text[1:], -uint64(r.least)
 	}
 	if len(text) == 0 || text[0] == '0' && len(text) > 1 {
 		return false

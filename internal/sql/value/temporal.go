@@ -91,7 +91,6 @@ func isTimestamp(instant time.Time) bool {
 // HoldsDate reports whether text is the canonical spelling of a value of a DATE or DATETIME type.
 // Any month may have 31 days, which ALLOW_INVALID_DATES lets a column store.
 func (t Type) HoldsDate(text []byte) bool {
-	const pattern = "0000-00-00 00:00:00.000000"
 	length := len(time.DateTime)
 	if t.Kind == sqltypes.Date {
 		length = dateLength
@@ -101,18 +100,13 @@ func (t Type) HoldsDate(text []byte) bool {
 	if len(text) != length {
 		return false
 	}
-	for i, c := range text {
-		if c != pattern[i] && (pattern[i] != '0' || !numeral.IsDigit(c)) {
-			return false
-		}
+	upTo := func(at int, most byte) bool {
+		tens, ones := text[at]-'0', text[at+1]-'0'
+		return tens <= 9 && ones <= 9 && 10*tens+ones <= most
 	}
-	pair := func(at int) int { return int(text[at]-'0')*10 + int(text[at+1]-'0') }
-	fields := dateFields{pair(0)*100 + pair(2), pair(5), pair(8)}
-	if length > dateLength {
-		fields[3], fields[4], fields[5] = pair(11), pair(14), pair(17)
-	}
-	_, inRange := fields.join(0)
-	return inRange
+	return upTo(0, 99) && upTo(2, 99) && text[4] == '-' && upTo(5, 12) && text[7] == '-' && upTo(8, 31) &&
+		(length == dateLength || text[10] == ' ' && upTo(11, 23) && text[13] == ':' && upTo(14, 59) && text[16] == ':' && upTo(17, 59)) &&
+		(length <= len(time.DateTime) || text[19] == '.' && numeral.AllDigits(text[20:]))
 }
 
 // readDateTime returns the date and time that v stands for.
