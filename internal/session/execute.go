@@ -170,13 +170,15 @@ func (x *execution) query() (err error) {
 		return err
 	}
 	r.Columns, r.held = x.plan.Columns, x.memory.For("the rows of a result that are read ahead")
+	r.lent = exec.LendsRows(x.plan)
 	for bytes := 0; len(r.ahead) == 0 || x.plan.Locks || !x.data.MayStream(len(r.ahead), bytes); {
 		row, err := r.rows.Next()
 		if row == nil {
 			r.exhausted = true
 			return err
 		}
-		r.ahead, r.returned, bytes = append(r.ahead, row), r.returned+1, bytes+memory.RowBytes(row)
+		r.keep(row)
+		r.returned, bytes = r.returned+1, bytes+memory.RowBytes(row)
 		if x.plan.Locks || x.data.Locks() {
 			if err := r.held.Grow(memory.RowBytes(row)); err != nil {
 				return err

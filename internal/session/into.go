@@ -17,7 +17,7 @@ func (st *statement) onlyRow(query *syntax.Statement) (row value.Row, columns []
 	r := &st.result
 	if len(r.ahead) == 1 && !r.exhausted {
 		if row, err = r.rows.Next(); row != nil {
-			r.ahead = append(r.ahead, row)
+			r.keep(row)
 		}
 	}
 	rows, columns := r.ahead, r.Columns

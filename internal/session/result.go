@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"github.com/monosql/monosql/internal/sql/exec"
@@ -36,6 +37,8 @@ type Result struct {
 	statement *statement
 	// rows is nil once the statement has ended.
 	rows exec.Rows
+	// lent is set if each of them lasts only until the next is taken.
+	lent bool
 	// ahead holds rows that have been read and not yet returned, and err is what follows them.
 	ahead    []value.Row
 	err      error
@@ -45,7 +48,8 @@ type Result struct {
 	held      *memory.Account
 }
 
-// Next returns the next row, or nil after the last. The row must not be changed.
+// Next returns the next row, or nil after the last. The row must not be changed, and
+// lasts until the next call on the session. Its values may be kept.
 func (r *Result) Next() (value.Row, error) {
 	if len(r.ahead) > 0 {
 		row := r.ahead[0]
@@ -86,6 +90,14 @@ func (r *Result) discard() error {
 	}
 }
 
+// keep holds a row that has been read ahead.
+func (r *Result) keep(row value.Row) {
+	if r.lent {
+		row = slices.Clone(row)
+	}
+	r.ahead = append(r.ahead, row)
+}
+
 // pull reads one row, and ends the statement if there is none.
 func (r *Result) pull() value.Row {
 	if r.rows == nil {
@@ -113,7 +125,7 @@ func (r *Result) read() (_ value.Row, err error) {
 func (r *Result) buffer() {
 	held := r.statement.memory.For("the unread rows of a result that was still open when another statement ran on its connection")
 	for row := r.pull(); row != nil; row = r.pull() {
-		r.ahead = append(r.ahead, row)
+		r.keep(row)
 		if err := held.Grow(memory.RowBytes(row)); err != nil {
 			r.err = r.statement.end(err)
 		}

@@ -62,6 +62,8 @@ func (c *Cursor) readerOptions() reader.Options {
 		EntriesSuffice: tracking <= sampled && !s.Writes && !c.policy.followsMoves && !s.lessons.readsRows && c.view.Size(c.table) == 0,
 		FollowsMoves:   c.policy.followsMoves, Memory: s.Memory,
 	}
+	// A query's sample needs only the items of its rows. Any other tracking keeps their values.
+	options.Transient = c.read.Transient && !options.Current && !keepsRows && c.read.SortKey == nil && c.protected == nil
 	if tracking == sampled && !s.attempt.sample.overflowed {
 		// A range may begin with a row that is not in its span.
 		options.Versions = sampleSize - len(s.attempt.sample.rows) + 1
@@ -201,7 +203,7 @@ func (c *Cursor) mustWaitFor(row *reader.Row) bool {
 	return row.Lock != nil && c.policy.tracking == locked && c.policy.awaitsRanges && c.read.keyMayMatch(row)
 }
 
-// Next returns nil after the last row. The caller may keep a row, but not change it.
+// Next returns nil after the last row. The caller may keep a row unless the Read is Transient, but not change it.
 func (c *Cursor) Next() (value.Row, error) {
 	for {
 		row, matches, err := c.next()

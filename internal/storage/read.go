@@ -31,6 +31,8 @@ type Read struct {
 	ForWrite, Written bool
 	// Ordered says that the statement relies on the order of the index.
 	Ordered bool
+	// Transient says that the caller is done with each row before it takes the next, which may then overwrite it.
+	Transient bool
 	// Filter, if set, picks the rows. One that it rejects is no more tracked than a row outside the range.
 	Filter Filter
 	// SortKey, if set, gives the rows an order of its own. It is for a read that Tracks, and that has a Limit.

@@ -14,10 +14,17 @@ func openProject(r *run, n *planner.Project, want demand) (Rows, error) {
 	if expr.ArePrefix(n.Values) {
 		return r.transformed(n.Input, nil, want, func(row value.Row) (value.Row, error) { return row[:width:width], nil })
 	}
-	var rows slab.Of[sqltypes.Value]
+	var (
+		rows   slab.Of[sqltypes.Value]
+		values value.Row
+	)
+	reuses := want.transient
 	want.transient = true
 	return r.transformed(n.Input, nil, want, func(row value.Row) (value.Row, error) {
-		return evalInto(r.env, rows.Take(len(n.Values)), n.Values, row)
+		if values == nil || !reuses {
+			values = rows.Take(width)
+		}
+		return evalInto(r.env, values, n.Values, row)
 	})
 }
 

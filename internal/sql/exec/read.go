@@ -112,7 +112,9 @@ func (t *tableReader) read(n *planner.Read, base value.Row, want demand, pushed 
 	if sorts && want.order == keyOrder {
 		request.Limit, request.PerSpan = 0, 0
 	}
-	rows, err := t.open(n, request, want)
+	unplaced := want
+	unplaced.transient = !sorts && (want.transient || n.Place.Columns < n.Place.Width) // Placing a row copies it.
+	rows, err := t.open(n, request, unplaced)
 	if err != nil {
 		return nil, err
 	}
@@ -160,6 +162,7 @@ func (t *tableReader) open(n *planner.Read, request storage.Read, want demand) (
 			return filtered(rows, request.Filter), err
 		}
 	}
+	request.Transient = want.transient
 	return t.dataOf(n).Read(t.contextOf(n, n), request)
 }
 

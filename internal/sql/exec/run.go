@@ -38,7 +38,7 @@ type run struct {
 	opened                     []Rows
 }
 
-// Query starts a plan that returns rows.
+// Query starts a plan that returns rows, which may be kept unless it LendsRows.
 func Query(ctx context.Context, plan *planner.Plan, data *storage.Statement, settings Settings) (Rows, error) {
 	r := newRun(ctx, plan, data, settings)
 	rows, err := r.open(plan.Root)
@@ -70,7 +70,7 @@ func (r *run) open(node planner.Node) (Rows, error) {
 	if err := r.checkScans(); err != nil {
 		return nil, err
 	}
-	var want demand
+	want := demand{transient: node == r.plan.Root && LendsRows(r.plan)}
 	if r.orderedScans {
 		want.order = keyOrder
 	}

@@ -148,6 +148,9 @@ func (n *Read) FetchesRows() bool {
 	return n.Index != n.Table.Primary && !n.Index.IsGlobal() && !n.needsOnlyEntries()
 }
 
+// IsByWholeKeys reports whether each span is a whole unique key.
+func (n *Read) IsByWholeKeys() bool { return n.point }
+
 // MayBeWide reports whether the read is of one range of an index, in which each row costs a unit.
 func (n *Read) MayBeWide() bool {
 	return n.Index != nil && n.Index.IsConsistent() && n.FetchesRows() && !n.point && n.Test.size == 1

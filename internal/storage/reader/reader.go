@@ -66,6 +66,8 @@ type Options struct {
 	EntriesSuffice bool
 	// FollowsMoves misses no row whose entry moves while a consistent index is read.
 	FollowsMoves bool
+	// Transient is set if the caller is done with each Row and its Values before it takes the next. Their bytes still last.
+	Transient bool
 	// Memory pays for remembering which rows a consistent index has given.
 	Memory *memory.Account
 	// Skip, if not nil, marks the whole keys that need not be looked up, by their positions in Spans.
@@ -140,6 +142,7 @@ type read struct {
 // Open starts reading.
 func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, options Options) *Rows {
 	rows, read := &Rows{fetcher: fetcher{ctx: ctx}}, r.newRead(t, request, options)
+	rows.fetcher.recycles = read.Transient
 	switch {
 	case read.Index == nil:
 		rows.scan = read.newScanner(&rows.fetcher)
@@ -156,6 +159,8 @@ func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, opti
 func (r *Reader) newRead(t *table.Table, request Request, options Options) *read {
 	read := &read{Request: request, Options: options, reader: r, table: t}
 	read.from = kv.Source{Table: t.Rows, Eventual: request.Eventual && !options.Current}
+	// A read of another index holds rows back, to fetch or to repair them.
+	read.Transient = read.Transient && (read.Index == nil || read.Index == read.Table.Primary)
 	if t.RowExpiry != "" {
 		read.began = table.Moment(time.Now())
 	}

@@ -33,7 +33,7 @@ type rowSink struct {
 }
 
 func (k *rowSink) Begin(expected int) {
-	k.rows, k.items, k.first, k.err = slices.Grow(k.rows[:0], expected), 0, nil, nil
+	k.rows, k.items, k.first, k.err = k.emptyPage(k.rows, expected), 0, nil, nil
 }
 
 func (k *rowSink) Add(found kv.Found) {
@@ -53,7 +53,7 @@ func (k *rowSink) Add(found kv.Found) {
 		return
 	}
 	row := Row{Span: k.span, Lock: found.Lock}
-	row.Values, k.err = k.decoder.Decode(item)
+	row.Values, k.err = k.decoder.DecodeInto(spareValues(k.rows), item)
 	if len(k.rows) < k.keep {
 		row.Item = slices.Clone(item)
 	}

@@ -19,6 +19,8 @@ type fetcher struct {
 	running sync.WaitGroup
 	// pagesAhead counts the pieces of large partitions that have been started and not yet taken.
 	pagesAhead atomic.Int64
+	// recycles is set if a page is free once a row after its last has been asked for.
+	recycles bool
 }
 
 func (f *fetcher) start(task func(context.Context)) {
@@ -50,10 +52,11 @@ func (f *fetcher) streams(sources []source, eager bool) []*stream {
 type stream struct {
 	fetcher *fetcher
 	// source is nil once it has given its last page.
-	source  source
-	eager   bool
-	page    []Row
-	pending chan fetched
+	source source
+	eager  bool
+	// page is what is left of whole.
+	page, whole []Row
+	pending     chan fetched
 }
 
 type fetched struct {
@@ -90,6 +93,10 @@ func (s *stream) fetch() (f fetched) {
 
 func (s *stream) next() (*Row, error) {
 	for len(s.page) == 0 {
+		if s.fetcher.recycles {
+			recycle(s.whole)
+		}
+		s.page, s.whole = nil, nil
 		if s.source == nil {
 			return nil, nil
 		}
@@ -98,7 +105,7 @@ func (s *stream) next() (*Row, error) {
 			s.source = func(context.Context) ([]Row, bool, error) { return nil, false, f.err }
 			return nil, f.err
 		}
-		s.page = f.page
+		s.page, s.whole = f.page, f.page
 		if !f.more {
 			s.source = nil
 		} else if s.eager {
