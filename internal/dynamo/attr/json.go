@@ -61,6 +61,11 @@ func (w *Writer) Float64(n float64) { w.out = strconv.AppendFloat(w.next(), n, '
 // Raw writes a value, or members, that are JSON already.
 func (w *Writer) Raw(json []byte) { w.out = append(w.next(), json...) }
 
+// RawMember writes a member whose name and value are JSON already.
+func (w *Writer) RawMember(name, value []byte) {
+	w.out = append(append(append(w.next(), name...), ':'), value...)
+}
+
 // Item writes an item.
 func (w *Writer) Item(item Item) { w.out = item.appendJSON(w.next()) }
 

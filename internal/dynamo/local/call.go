@@ -1,9 +1,7 @@
 package local
 
 import (
-	"bytes"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
@@ -33,9 +31,6 @@ const (
 	maxTokenLength = 36
 )
 
-// replyWriters spare each reply the growing of its buffer.
-var replyWriters = sync.Pool{New: func() any { return new(attr.Writer) }}
-
 // call is one request on items, while it is answered.
 type call struct {
 	*wire.Request
@@ -52,36 +47,34 @@ type call struct {
 	ends time.Time
 }
 
-func (e *Engine) callOnItems(answer func(*call) error, body []byte) (reply []byte, due time.Time, err error) {
+// callOnItems writes its reply to out, which is of no use after an error.
+func (e *Engine) callOnItems(answer func(*call) error, body []byte, out *attr.Writer) (due time.Time, err error) {
 	request, err := wire.Decode(body)
 	if err != nil {
-		return nil, due, err
+		return due, err
 	}
 	if err := validate(request); err != nil {
-		return nil, due, err
+		return due, err
 	}
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	if e.store == nil {
-		return nil, due, errClosed
+		return due, errClosed
 	}
-	out, _ := replyWriters.Get().(*attr.Writer)
-	defer replyWriters.Put(out)
-	out.Reset()
 	c := &call{Request: request, body: body, engine: e, faults: e.faults.Load(), out: out}
 	defer func() { e.meter.add(c.used) }()
 	c.faults.trimRequest(request)
 	c.bill.detail = request.ReturnCapacity.Value
 	if err := c.faults.refusal(); err != nil {
-		return nil, due, err
+		return due, err
 	}
 	c.out.Open('{')
 	if err := answer(c); err != nil {
-		return nil, due, err
+		return due, err
 	}
 	c.bill.write(c.out, request.Parts != nil)
 	c.out.Close('}')
-	return bytes.Clone(c.out.Bytes()), c.ends, c.faults.failure()
+	return c.ends, c.faults.failure()
 }
 
 // validate checks what the API declares about a request and its parts.

@@ -4,6 +4,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/local/ordered"
 	"github.com/monosql/monosql/internal/dynamo/local/table"
 	"github.com/monosql/monosql/internal/dynamo/local/wire"
@@ -117,7 +119,9 @@ func (e *Engine) Bytes() int {
 
 // ServeHTTP answers a call over the network. It checks no signature.
 func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if reply, err := e.serve(r); err == nil {
+	out := borrowWriter()
+	defer replyWriters.Put(out)
+	if reply, err := e.serve(r, out); err == nil {
 		reply.Send(w)
 	} else {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -127,14 +131,27 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Do answers a call in the caller's goroutine, which makes the engine an HTTP
 // client for the AWS SDK. The request's address is not used.
 func (e *Engine) Do(r *http.Request) (*http.Response, error) {
-	reply, err := e.serve(r)
+	out := borrowWriter()
+	defer replyWriters.Put(out)
+	reply, err := e.serve(r, out)
 	if err != nil {
 		return nil, err
 	}
+	reply.Body = bytes.Clone(reply.Body)
 	return reply.Response(r), nil
 }
 
-func (e *Engine) serve(r *http.Request) (wire.Reply, error) {
+// replyWriters spare each reply the growing of its buffer.
+var replyWriters = sync.Pool{New: func() any { return new(attr.Writer) }}
+
+func borrowWriter() *attr.Writer {
+	out, _ := replyWriters.Get().(*attr.Writer)
+	out.Reset()
+	return out
+}
+
+// serve may build its reply in out, which must be empty.
+func (e *Engine) serve(r *http.Request, out *attr.Writer) (wire.Reply, error) {
 	body, err := readBody(r)
 	if err == nil {
 		err = r.Context().Err()
@@ -151,7 +168,8 @@ func (e *Engine) serve(r *http.Request) (wire.Reply, error) {
 	case len(body) > maxRequestSize:
 		err = wire.Invalid("Request size exceeded %d bytes", maxRequestSize)
 	case itemCalls[operation] != nil:
-		reply.Body, due, err = e.callOnItems(itemCalls[operation], body)
+		due, err = e.callOnItems(itemCalls[operation], body, out)
+		reply.Body = out.Bytes()
 	case tableCalls[operation] != nil:
 		reply.Body, err = e.callOnTables(tableCalls[operation], body)
 	default:

@@ -3,6 +3,7 @@ package local
 import (
 	"math"
 
+	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/local/ordered"
 	"github.com/monosql/monosql/internal/dynamo/local/table"
 	"github.com/monosql/monosql/internal/dynamo/local/wire"
@@ -22,6 +23,8 @@ type page struct {
 	fetches bool
 	// partition is empty for a Scan.
 	partition string
+	// tested takes what the filter reads, and shown what is returned unless the projection is nested.
+	tested, shown *wire.Selection
 }
 
 func (c *call) query() error {
@@ -92,6 +95,14 @@ func (c *call) newPage() (*page, error) {
 			return nil, wire.Invalid("Consistent reads are not supported on global secondary indexes")
 		}
 	}
+	if filter := p.exprs.Filter; filter != nil {
+		p.tested = wire.Select(filter.Reads)
+	}
+	if projection := p.exprs.Projection; projection == nil {
+		p.shown = wire.Select(nil)
+	} else if !projection.Nested() {
+		p.shown = wire.Select(projection.Includes)
+	}
 	return p, p.checkSelection()
 }
 
@@ -160,7 +171,7 @@ func (c *call) fill(p *page, r ordered.Reader, span ordered.Span, limit int) {
 			if record := c.accept(p, r, entry); record != nil {
 				matched++
 				if listed {
-					project(c.out, record, p.exprs.Projection)
+					p.show(c.out, record)
 				}
 			}
 			if scanned >= min(limit, cut) || size >= maxPageSize {
@@ -178,6 +189,14 @@ func (c *call) fill(p *page, r ordered.Reader, span ordered.Span, limit int) {
 		last.Write(c.out.Name("LastEvaluatedKey"), func(name string) bool { return p.table.Locates(p.index, name) })
 	}
 	c.consume(p.charge(readUnits(size, c.ConsistentRead)))
+}
+
+func (p *page) show(out *attr.Writer, record wire.Record) {
+	if p.shown != nil {
+		p.shown.Write(out, record)
+	} else {
+		project(out, record, p.exprs.Projection)
+	}
 }
 
 // entrySize is what an index's entry counts towards the size of a page.
@@ -200,7 +219,7 @@ func (c *call) accept(p *page, r ordered.Reader, record wire.Record) wire.Record
 		record = p.fetch(r, record)
 		c.consume(charge{p.table, &p.table.Index, p.partition, reading, readUnits(record.Size(), c.ConsistentRead)})
 	}
-	if filter := p.exprs.Filter; filter != nil && !filter.Holds(record.Item(filter.Reads)) {
+	if filter := p.exprs.Filter; filter != nil && !filter.Holds(p.tested.Item(record)) {
 		return nil
 	}
 	return record

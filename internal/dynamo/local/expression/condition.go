@@ -48,26 +48,27 @@ func (c *Condition) holds(n *node, item attr.Item) bool {
 	}
 }
 
-func (c *Condition) operand(n *node, item attr.Item) attr.Value {
+// operand returns a pointer, since a filter that copied its values would spend most of its time on that.
+func (c *Condition) operand(n *node, item attr.Item) *attr.Value {
 	switch n.op {
 	case opPath:
 		return c.paths[n.slot].get(item)
 	case opSize:
 		v := c.operand(n.args[0], item)
 		if !slices.Contains(operandKinds[opSize], v.Kind) {
-			return attr.Value{}
+			return &absent
 		}
-		return attr.N(strconv.Itoa(len(v.Data) + len(v.Elements)))
+		return new(attr.N(strconv.Itoa(len(v.Data) + len(v.Elements))))
 	default:
-		return *c.value(n.slot)
+		return c.value(n.slot)
 	}
 }
 
 // compare applies a test of two operands. With one absent, only <> holds.
-func compare(op operator, a, b attr.Value) bool {
+func compare(op operator, a, b *attr.Value) bool {
 	switch op {
 	case opEqual:
-		return a.Exists() && a.Equal(b)
+		return a.Exists() && a.Equal(*b)
 	case opNotEqual:
 		return !compare(opEqual, a, b)
 	case opType:
@@ -76,12 +77,12 @@ func compare(op operator, a, b attr.Value) bool {
 		return bothBytes(a, b) && bytes.HasPrefix(a.Data, b.Data)
 	case opContains:
 		return bothBytes(a, b) && bytes.Contains(a.Data, b.Data) ||
-			a.Kind != attr.Map && slices.ContainsFunc(a.Elements, func(e attr.Attribute) bool { return e.Value.Equal(b) })
+			a.Kind != attr.Map && slices.ContainsFunc(a.Elements, func(e attr.Attribute) bool { return e.Value.Equal(*b) })
 	}
 	if a.Kind != b.Kind || !slices.Contains(orderedKinds, a.Kind) {
 		return false
 	}
-	switch order := attr.Compare(a, b); {
+	switch order := attr.Compare(*a, *b); {
 	case order < 0:
 		return op == opLess || op == opAtMost
 	case order > 0:
@@ -91,7 +92,7 @@ func compare(op operator, a, b attr.Value) bool {
 	}
 }
 
-func bothBytes(a, b attr.Value) bool {
+func bothBytes(a, b *attr.Value) bool {
 	return a.Kind == b.Kind && (a.Kind == attr.String || a.Kind == attr.Binary)
 }
 

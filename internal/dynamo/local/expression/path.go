@@ -56,16 +56,22 @@ func (s step) find(v attr.Value) int {
 
 func document(item attr.Item) attr.Value { return attr.Value{Kind: attr.Map, Elements: item} }
 
-func (p path) get(item attr.Item) attr.Value {
-	v := document(item)
-	for _, s := range p {
-		at := s.find(v)
+// absent is never changed.
+var absent attr.Value
+
+// get returns the value that the path leads to, which must not be changed. A path begins with a name.
+func (p path) get(item attr.Item) *attr.Value {
+	at := item.Index(p[0].name)
+	for _, s := range p[1:] {
 		if at < 0 {
-			return attr.Value{}
+			break
 		}
-		v = v.Elements[at].Value
+		item, at = item[at].Value.Elements, s.find(item[at].Value)
 	}
-	return v
+	if at < 0 {
+		return &absent
+	}
+	return &item[at].Value
 }
 
 // Projection is a set of paths of which none leads into another.

@@ -145,7 +145,7 @@ func (u *Update) outcome(action *node, target path, old attr.Item) (attr.Value, 
 	if err != nil || action.op == opSet {
 		return operand, err
 	}
-	current := target.get(old)
+	current := *target.get(old)
 	switch {
 	case action.op == opAdd && !current.Exists():
 		return operand, nil
@@ -180,12 +180,12 @@ func (u *Update) evaluate(n *node, old attr.Item) (attr.Value, error) {
 	case opValue:
 		return *u.value(n.slot), nil
 	case opPath:
-		if v := u.paths[n.slot].get(old); v.Exists() {
+		if v := *u.paths[n.slot].get(old); v.Exists() {
 			return v, nil
 		}
 		return attr.Value{}, errMissingOperand
 	case opIfNotExists:
-		if v := u.paths[n.args[0].slot].get(old); v.Exists() {
+		if v := *u.paths[n.args[0].slot].get(old); v.Exists() {
 			return v, nil
 		}
 		return u.evaluate(n.args[1], old)

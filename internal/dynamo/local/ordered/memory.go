@@ -84,7 +84,8 @@ func (t *trees) Range(space Space, span Span, visit func(string, []byte) bool) {
 	switch {
 	case tree == nil:
 	case !span.Descending:
-		tree.Ascend(entryOf(span.Low, nil), within)
+		high := entryOf(span.High, nil)
+		tree.Ascend(entryOf(span.Low, nil), func(e entry) bool { return (span.High == "" || before(e, high)) && visit(e.key, e.value) })
 	case span.High == "":
 		tree.Reverse(within)
 	default:

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -39,23 +40,45 @@ func (r Record) Size() int {
 	return int(size)
 }
 
-// attributes yields each name with the JSON of its value.
-func (r Record) attributes(yield func(string, []byte) bool) {
+// start returns where the first attribute begins.
+func (r Record) start() int {
 	_, n := binary.Uvarint(r)
-	for rest := r[n:]; len(rest) > 0; {
-		var name, value []byte
-		name, rest = cut(rest)
-		value, rest = cut(rest)
-		if !yield(text(name), value) {
-			return
+	return n
+}
+
+// attribute returns the name, and the JSON of the value, that begin at a position, which it moves to the next.
+func (r Record) attribute(at *int) (name string, value []byte) {
+	nameStart, nameEnd := r.field(*at)
+	start, end := r.field(nameEnd)
+	*at = end
+	return text(r[nameStart:nameEnd]), r[start:end]
+}
+
+// field returns where the bytes lie whose length is at a position.
+func (r Record) field(at int) (start, end int) {
+	length := 0
+	for shift := 0; ; shift += 7 {
+		b := r[at]
+		at++
+		if length |= int(b&0x7f) << shift; b < 0x80 {
+			return at, at + length
 		}
 	}
 }
 
-func cut(data []byte) (field, rest []byte) {
-	length, n := binary.Uvarint(data)
-	end := n + int(length)
-	return data[n:end], data[end:]
+// storedValue decodes a value of a record, which was checked as it came in.
+func storedValue(json []byte) attr.Value {
+	const opening, closing = len(`{"N":"`), len(`"}`)
+	if json[len(`{"N`)] == '"' {
+		switch kind := json[len(`{"`)]; {
+		case kind == 'N':
+			return attr.Value{Kind: attr.Number, Data: slices.Clip(json[opening : len(json)-closing])}
+		case kind == 'S' && bytes.IndexByte(json, '\\') < 0:
+			return attr.Value{Kind: attr.String, Data: slices.Clip(json[opening : len(json)-closing])}
+		}
+	}
+	d := newDecoder(json)
+	return d.value(1)
 }
 
 // Item decodes the attributes that keep accepts, or all if it is nil. The item
@@ -64,12 +87,10 @@ func (r Record) Item(keep func(name string) bool) attr.Item {
 	if r == nil {
 		return nil
 	}
-	var d decoder
 	item := make(attr.Item, 0, 2*usualAttributes)
-	for name, value := range r.attributes {
-		if keep == nil || keep(name) {
-			d = newDecoder(value)
-			item = append(item, attr.Attribute{Name: name, Value: d.value(1)})
+	for at := r.start(); at < len(r); {
+		if name, value := r.attribute(&at); keep == nil || keep(name) {
+			item = append(item, attr.Attribute{Name: name, Value: storedValue(value)})
 		}
 	}
 	return append(attr.Item(nil), item...)
@@ -78,8 +99,8 @@ func (r Record) Item(keep func(name string) bool) attr.Item {
 // Write writes the attributes that keep accepts, or all if it is nil, as an item.
 func (r Record) Write(w *attr.Writer, keep func(name string) bool) {
 	w.Open('{')
-	for name, value := range r.attributes {
-		if keep == nil || keep(name) {
+	for at := r.start(); at < len(r); {
+		if name, value := r.attribute(&at); keep == nil || keep(name) {
 			w.Name(name).Raw(value)
 		}
 	}
