@@ -64,6 +64,8 @@ func TestLoadData(t *testing.T) {
 		{file: "1,\"a\"\"b\",1\n2,a\"\"b,2\n", clauses: `FIELDS TERMINATED BY ',' ENCLOSED BY '"' ESCAPED BY '"'`, rows: []string{`1 a"b 1`, `2 a"b 2`}},
 		{file: "1\t\\Nx\t1\n2\tx\\N\t2\n", rows: []string{"1 Nx 1", "2 xN 2"}},
 		{clauses: "FIELDS ENCLOSED BY 'ab'", failure: 1083},
+		{file: "1\n2\n", clauses: "(id) SET n = @count := COALESCE(@count, 4) + 1", rows: []string{"1 d 5", "2 d 6"}},
+		{clauses: "(id, @a) SET n = @a := 5", failure: 1235},
 		{clauses: "(id, nope)", failure: 1054},
 		{clauses: "IGNORE LINES", failure: 1064},
 		{clauses: "SET n =", failure: 1064},

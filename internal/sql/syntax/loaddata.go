@@ -208,6 +208,9 @@ func (l *LoadData) Insert(fields []LoadField) (_ *Statement, sources []int, _ er
 			}
 			name, isVariable := userVariableName(t)
 			if field, isField := variables[name]; isVariable && isField {
+				if a.value.at(i + 1).is(":=") {
+					return nil, nil, sqlerr.Unsupported("assigning to %s in the SET of a LOAD DATA that fills it from the file", t.text)
+				}
 				t.text = argument(field)
 			}
 			value.WriteString(t.text)
