@@ -142,9 +142,9 @@ func startGitea(t *testing.T, database, password string) gitea {
 	t.Cleanup(func() {
 		// The end of the test's context has killed it.
 		_, _ = web.Wait(), log.Close()
-		// Its background jobs report their failures only here. They meet 1213 on MySQL too.
+		// Its background jobs report their failures only here.
 		logged, err := os.ReadFile(log.Name())
-		if text := string(logged); err != nil || t.Failed() || strings.Count(text, "Error 1") > strings.Count(text, "Error 1213") {
+		if err != nil || t.Failed() || strings.Contains(string(logged), "Error 1") {
 			t.Errorf("Gitea logged (%v):\n%.20000s", err, logged)
 		}
 	})
@@ -276,11 +276,7 @@ func (g gitea) useRepository(owner, name string) {
 	g.expect(owner, fmt.Sprintf("GET %s/issues/%d", repo, issue), "", `"state":"closed"`)
 	g.expect(owner, "POST "+repo+"/transfer", fmt.Sprintf(`{"new_owner": "%s-team"}`, owner))
 	g.expect(owner, "GET "+moved+"/contents/notes.txt", "", `"size":5`)
-	// A job that the merge started may still be adding rows to the repository, which fails this with 1213.
-	if status, reply := g.send(owner, "DELETE "+moved, ""); status != http.StatusNoContent {
-		g.Logf("deleting %s again after %d %s", moved, status, reply)
-		g.expect(owner, "DELETE "+moved, "")
-	}
+	g.expect(owner, "DELETE "+moved, "")
 	if status, reply := g.send(owner, "GET "+moved, ""); status != http.StatusNotFound {
 		g.Errorf("the deleted %s gave %d %s", moved, status, reply)
 	}

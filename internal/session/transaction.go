@@ -158,7 +158,7 @@ func errReadOnly() error {
 func (st *statement) storageSettings() storage.Settings {
 	v := &st.settings
 	return storage.Settings{
-		Atomic: v.atomic, MayScan: v.allowScan, RowLimit: int(v.maxTransactionRows),
+		Atomic: v.atomic, Pessimistic: v.pessimistic, MayScan: v.allowScan, RowLimit: int(v.maxTransactionRows),
 		LockTimeout: time.Duration(v.lockWaitTimeout) * time.Second, Connection: st.session.ID(), Memory: st.memory,
 	}
 }

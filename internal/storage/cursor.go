@@ -34,8 +34,17 @@ type Cursor struct {
 type stage func() (row *reader.Row, matches bool, err error)
 
 func (c *Cursor) open() error {
+	if c.policy.tracking == locked {
+		if err := c.statement.admitEarlierWrites(c.ctx); err != nil {
+			return err
+		}
+	}
 	if c.policy.protectsRanges {
 		c.protected = c.statement.protect(c)
+	}
+	// The lock comes before the read, so that an insert either sees the lock or is seen by the read.
+	if r := c.protected; r != nil && r.lockable && !r.stopsShort() {
+		r.lock(c.ctx, c.statement.locks)
 	}
 	rows, err := c.openRows()
 	if err != nil {
@@ -124,14 +133,25 @@ func (c *Cursor) besideCommits(rows reader.Sequence) reader.Sequence {
 			case !row.IsEntry || row.Absent == nil:
 				return row, nil
 			case c.policy.awaitsRanges:
-				// The placeholder does not say whose entry it will be, so the range is read again after its commit.
-				s.attempt.disturbed = true
-				if err := s.locks.Await(c.ctx, row.Lock, c.read.Wait); err != nil {
+				if err := c.awaitEntry(row.Lock); err != nil {
 					return nil, err
 				}
 			}
 		}
 	}
+}
+
+// awaitEntry waits for a placeholder in an index. That does not say whose entry it will be, so the range is then read again.
+func (c *Cursor) awaitEntry(placeholder *kv.Lock) (err error) {
+	s, gone := c.statement, true
+	if c.protected != nil && s.tx != nil && c.read.Wait == kv.Wait {
+		// The commit would notice the new row, so the wait only spares it that failure.
+		gone, err = s.locks.AwaitOptionally(c.ctx, placeholder)
+	} else {
+		err = s.locks.Await(c.ctx, placeholder, c.read.Wait)
+	}
+	s.attempt.disturbed = s.attempt.disturbed || gone
+	return err
 }
 
 func (c *Cursor) withoutOverridden(rows reader.Sequence) reader.Sequence {

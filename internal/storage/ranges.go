@@ -7,6 +7,7 @@ import (
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/sql/codec"
+	"github.com/monosql/monosql/internal/sql/value"
 	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/kv"
 	"github.com/monosql/monosql/internal/storage/reader"
@@ -20,6 +21,8 @@ type protectedRange struct {
 	read  Read
 	// strict is as in a policy. With byScan, the range is of a global index, and is verified by a scan of the table.
 	strict, byScan bool
+	// lockable is set if others are to be kept out of the range meanwhile.
+	lockable bool
 	// known has the rows that the transaction had met by the end of the statement.
 	known buffer.View
 
@@ -28,6 +31,8 @@ type protectedRange struct {
 	last      []byte
 	// spanEnds has the position of the last row of each span that PerSpan has cut short.
 	spanEnds map[int][]byte
+	// lastRows has the last row that was taken from each span, if that is where its lock ends.
+	lastRows map[int]value.Row
 	// rejected has, by id, the rows that the filter rejected for a reason that cannot be asked again.
 	rejected map[string]attr.Item
 	// undone has the ids of the rows that the read may have seen as the transaction wrote them, before it took that back.
@@ -40,6 +45,7 @@ func (s *Statement) protect(c *Cursor) *protectedRange {
 	r := &protectedRange{table: c.table, read: c.read, strict: c.policy.strict}
 	r.read.Spans = slices.Clone(r.read.Spans)
 	r.byScan = s.tx != nil && s.mode.Isolation == Serializable && r.isOfGlobalIndex()
+	r.lockable = s.mode.Pessimistic && c.policy.tracking == locked
 	s.ranges = append(s.ranges, r)
 	return r
 }
@@ -68,6 +74,12 @@ func (r *protectedRange) noteExhausted() {
 
 func (r *protectedRange) noteTaken(row *reader.Row, endsSpan bool) {
 	r.last = r.read.position(row)
+	if r.lockable && r.stopsShort() {
+		if r.lastRows == nil {
+			r.lastRows = map[int]value.Row{}
+		}
+		r.lastRows[row.Span] = row.Values
+	}
 	if endsSpan {
 		if r.spanEnds == nil {
 			r.spanEnds = map[int][]byte{}

@@ -85,7 +85,7 @@ func (s *Statement) prepareRetry(ctx context.Context, err error) bool {
 // undoAttempt takes back all that an attempt has done, but for its locks.
 func (s *Statement) undoAttempt() {
 	if s.tx == nil {
-		s.buffer, s.ranges = new(buffer.Buffer), nil
+		s.buffer, s.ranges, s.admitted = new(buffer.Buffer), nil, buffer.Mark{}
 		return
 	}
 	s.tx.undoWrites(s.start)

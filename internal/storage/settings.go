@@ -30,6 +30,8 @@ type Settings struct {
 	Writes bool
 	// Atomic makes a statement outside a transaction write all its rows or none.
 	Atomic bool
+	// Pessimistic has a write outside a transaction wait for range locks.
+	Pessimistic bool
 	// MayScan lets a commit read a whole table, where nothing less can verify a range.
 	MayScan bool
 	// RowLimit, if not zero, is the most rows that a transaction may write, verify or lock.

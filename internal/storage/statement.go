@@ -177,6 +177,7 @@ func (s *Statement) endInTransaction(ctx context.Context, err error) error {
 	defer tx.buffer.EndStatement()
 	tx.ranges[s.start.ranges:].close(tx.buffer)
 	if err == nil {
+		tx.ranges[s.start.ranges:].lockWhatWasRead(ctx, tx.locks)
 		return nil
 	}
 	tx.undoWrites(s.start)

@@ -35,7 +35,8 @@ func TestARowEntersARangeOnlyIfItsSubqueryWouldHaveAdmittedIt(t *testing.T) {
 			tx.Run("BEGIN")
 			tx.Run("DELETE FROM tagged WHERE " + c.where)
 			tx.Run("DELETE FROM tags WHERE owner = 1")
-			db.Run("INSERT INTO tagged VALUES " + c.entering)
+			// An optimistic insert does not wait for the range.
+			db.Server.Open().Run("INSERT INTO tagged VALUES " + c.entering)
 			if c.conflicts {
 				tx.Fails(1213, "COMMIT")
 			} else {

@@ -41,6 +41,7 @@ func (tx *Tx) mark() mark { return mark{tx.buffer.Mark(), len(tx.intents), len(t
 
 func (tx *Tx) undoWrites(to mark) {
 	tx.buffer.UndoWrites(to.buffer)
+	tx.admitted = tx.admitted.Earlier(to.buffer)
 	tx.intents, tx.readAfter = tx.intents[:to.intents], min(tx.readAfter, to.intents)
 }
 
@@ -107,6 +108,11 @@ func (tx *Tx) Commit(ctx context.Context, settings Settings) (err error) {
 			err = explain(ctx, err)
 		}
 	}()
+	if tx.mode.Pessimistic {
+		if err := tx.admit(ctx); err != nil {
+			return err
+		}
+	}
 	for retry := tx.manager.store.Backoff(); ; {
 		_, err := tx.commit(ctx)
 		conflict, ok := errors.AsType[*buffer.ConflictError](err)

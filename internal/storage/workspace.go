@@ -23,6 +23,8 @@ type workspace struct {
 	buffer  *buffer.Buffer
 	locks   *kv.Txn
 	ranges  protectedRanges
+	// admitted is how far the writes have waited for others' range locks.
+	admitted buffer.Mark
 	// tables holds the definitions that have been used.
 	tables   []*schema.Table
 	rowLimit int

@@ -197,6 +197,11 @@ func (w *Write) finish(ctx context.Context, err error) error {
 		s.progress.add(w.steps)
 		return s.checkCommittable()
 	}
+	if s.Pessimistic {
+		if err := s.admit(ctx); err != nil {
+			return err
+		}
+	}
 	if !s.Atomic && len(w.steps) > 1 && !s.locks.HoldsLocks() {
 		return w.commitParts(ctx)
 	}
@@ -217,9 +222,9 @@ func (w *Write) lockChanges(ctx context.Context) error {
 	for i, e := range entries {
 		requests[i] = kv.LockRequest{Ref: e.Ref, ExpectAbsent: !e.Stored().Exists()}
 	}
-	results, _, err := s.locks.Lock(ctx, requests, kv.Wait)
+	results, err := s.lockForWrite(ctx, requests)
 	conflict := buffer.ConflictOn()
-	for i := 0; i < len(results) && err == nil; i++ {
+	for i := 0; i < len(entries) && err == nil; i++ {
 		if e, item := entries[i], results[i].Item; e.StillIs(item) {
 			err = s.buffer.Lock(e, e.Stored())
 		} else {

@@ -23,6 +23,7 @@ const (
 	MoveNotice        BookkeepingKind = 'm'
 	WriteMarks        BookkeepingKind = 'n'
 	ReferenceCount    BookkeepingKind = 'r'
+	RangeLocks        BookkeepingKind = 's'
 	TransactionRecord BookkeepingKind = 't'
 	UniqueGuard       BookkeepingKind = 'u'
 	CommitLog         BookkeepingKind = 'w'

@@ -57,6 +57,8 @@ func (n *itemNames) of(table string, key attr.Item) itemName {
 	kind, id, packed := codec.ParseBookkeepingKey(key)
 	owner, ok := n.owners[id]
 	switch {
+	case kind == codec.RangeLocks && n.primary[string(packed)].table != nil:
+		return itemName{table: text(n.primary[string(packed)].table.Name)}
 	case ok && table == n.entries:
 		return owner.nameOf(codec.UnpackEntryKey(owner.table, owner.parts, key))
 	case !ok || table != n.bookkeeping:

@@ -54,6 +54,14 @@ type Mark struct{ changes, reads, pins int }
 // HasReads reports whether the read set had anything in it by then.
 func (m Mark) HasReads() bool { return m.reads > 0 }
 
+// Earlier returns whichever of two marks has fewer changes before it.
+func (m Mark) Earlier(other Mark) Mark {
+	if other.changes < m.changes {
+		return other
+	}
+	return m
+}
+
 // Entry returns the entry of an item, which it makes if need be.
 func (b *Buffer) Entry(t *table.Table, kind Kind, ref kv.Ref) *Entry {
 	id := ref.ID()

@@ -34,6 +34,7 @@ type DB struct {
 	logs     *logStore
 	versions *ownVersions
 	deletes  deleteTracker
+	ranges   rangeLists
 
 	background background
 }
@@ -44,7 +45,7 @@ const poolIDLength = 10
 // New returns a DB. It sends no request.
 func New(s *store.Store, config Config) *DB {
 	config.LockLease = cmp.Or(config.LockLease, 10*time.Second)
-	db := &DB{store: s, config: config, id: rand.Text()[:poolIDLength], logs: newLogStore(s), versions: newOwnVersions()}
+	db := &DB{store: s, config: config, id: rand.Text()[:poolIDLength], logs: newLogStore(s), versions: newOwnVersions(), ranges: newRangeLists(s)}
 	db.background.lifetime, db.background.stop = context.WithCancel(context.Background())
 	return db
 }

@@ -18,11 +18,16 @@ type lockTable struct {
 	lastNumber uint64
 }
 
-// member is a transaction that holds or waits for a lock. Its lockTable's mutex guards all but owner, label and began.
+// member is a transaction that holds or waits for a lock. Its lockTable's mutex guards atCommitPoint, wait and changes to ranges.
 type member struct {
 	owner
 	label uint64
 	began time.Time
+	// left is closed when the transaction has ended.
+	left chan struct{}
+	// ranges has its range locks by DynamoDB table, and passed the holders of those that it will not wait for again.
+	ranges map[string]RangeLock
+	passed []owner
 	// atCommitPoint is set while a request that commits the transaction may have been applied.
 	atCommitPoint bool
 	wait          *wait
@@ -76,7 +81,7 @@ func (l *lockTable) join(pool, home string, label uint64) *member {
 		l.members, l.queues = map[string]*member{}, map[string]*queue{}
 	}
 	l.lastNumber++
-	m := &member{owner: owner{pool + strconv.FormatUint(l.lastNumber, 36), home}, label: label, began: time.Now()}
+	m := &member{owner: owner{pool + strconv.FormatUint(l.lastNumber, 36), home}, label: label, began: time.Now(), left: make(chan struct{})}
 	l.members[m.id] = m
 	return m
 }
@@ -85,6 +90,7 @@ func (l *lockTable) leave(m *member) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	delete(l.members, m.id)
+	close(m.left)
 }
 
 func (l *lockTable) has(id string) bool {
@@ -251,6 +257,9 @@ func (db *DB) Locks() []LockInfo {
 		}
 	}
 	for _, m := range l.members {
+		for _, lock := range m.ranges {
+			locks = append(locks, LockInfo{Ref: rangeListOf(lock.table), Transaction: m.id, Label: m.label, Began: m.began})
+		}
 		if !m.isWaiting() {
 			continue
 		}

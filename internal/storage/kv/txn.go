@@ -98,6 +98,9 @@ func (t *Txn) join(wanted Ref) {
 // HoldsLocks reports whether the transaction has any lock.
 func (t *Txn) HoldsLocks() bool { return len(t.held) > 0 }
 
+// Holds reports whether the transaction has an item's lock.
+func (t *Txn) Holds(ref Ref) bool { return t.held[ref.ID()] != nil }
+
 // owns reports whether a lock is the transaction's own.
 func (t *Txn) owns(lock *Lock) bool { return t.member != nil && lock.owner.id == t.member.id }
 
@@ -159,6 +162,7 @@ func (t *Txn) end(ctx context.Context, last func(context.Context) error) {
 
 func (t *Txn) cleanUp(ctx context.Context, last func(context.Context) error) error {
 	defer func() {
+		t.unlockRanges(ctx)
 		t.heartbeat.stop()
 		t.db.locks.leave(t.member)
 		t.forget(t.heldLocks())

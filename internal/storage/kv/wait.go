@@ -2,6 +2,7 @@ package kv
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/monosql/monosql/internal/support/backoff"
@@ -27,6 +28,20 @@ func (t *Txn) waitDeadline() time.Time {
 // Await returns once a lock that a read has found is gone. With NoWait, it only clears away a lock whose owner is done with it.
 func (t *Txn) Await(ctx context.Context, lock *Lock, policy WaitPolicy) error {
 	return t.awaitUntil(ctx, lock, policy, t.waitDeadline())
+}
+
+// AwaitOptionally is Await for a caller that can go on regardless, as an Optional LockRequest does. It reports whether the lock is gone.
+func (t *Txn) AwaitOptionally(ctx context.Context, lock *Lock) (gone bool, err error) {
+	breaker := breaker{db: t.db, lock: lock}
+	if gone, err := breaker.clear(ctx); gone || err != nil || t.skipsOptional {
+		return gone, err
+	}
+	err = t.awaitRelease(ctx, &breaker, t.waitDeadline(), true)
+	if errors.Is(err, ErrDeadlock) {
+		t.skipsOptional = true
+		return false, nil
+	}
+	return true, err
 }
 
 func (t *Txn) awaitUntil(ctx context.Context, lock *Lock, policy WaitPolicy, deadline time.Time) error {

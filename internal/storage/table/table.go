@@ -26,6 +26,8 @@ type Table struct {
 	// Uniques, Consistent and Outgoing are the unique keys, consistent indexes and foreign keys that writes maintain.
 	Uniques, Consistent []*schema.Index
 	Outgoing            []*schema.ForeignKey
+	// Orders are the primary key and the other indexes.
+	Orders []*schema.Index
 	// Incoming are the foreign keys that refer to the table, in order of name, as InnoDB follows them.
 	Incoming      []*schema.ForeignKey
 	GlobalIndexes []GlobalIndex
@@ -73,6 +75,7 @@ func New(definition *schema.Table) (*Table, error) {
 }
 
 func (t *Table) listKeys() {
+	t.Orders = append([]*schema.Index{t.Primary}, t.Indexes...)
 	for _, index := range t.Indexes {
 		if index.Unique && index.Maintained() {
 			t.Uniques = append(t.Uniques, index)

@@ -14,6 +14,7 @@ import (
 var scriptFiles = map[string][]mode{
 	"testdata/locks.txt":       modes,
 	"testdata/pessimistic.txt": {pessimistic},
+	"testdata/ranges.txt":      {pessimistic},
 }
 
 // transcript runs a section after its file's preface, and returns the section's part of the history.
