@@ -25,7 +25,7 @@ func (r *Reader) Count(ctx context.Context, t *table.Table, request Request, opt
 	switch {
 	case err != nil:
 	case read.Index == nil:
-		read.noteSegments(int(total.Load()), maxSegments)
+		read.noteShape(int(total.Load()), 0)
 	case read.Index.IsConsistent():
 		err = read.confirmIndex(ctx)
 	}
@@ -39,9 +39,9 @@ func (r *read) countable() ([]kv.Range, bool) {
 	}
 	var ranges []kv.Range
 	if r.Index == nil {
-		segments, _ := r.reader.segments.Get(r.table.Physical)
-		for i := range max(segments, 1) {
-			ranges = append(ranges, kv.Range{Source: r.from, Segment: i, Segments: segments})
+		shape, _ := r.reader.shapes.Get(r.table.Physical)
+		for i := range max(shape.segments, 1) {
+			ranges = append(ranges, kv.Range{Source: r.from, Segment: i, Segments: shape.segments})
 		}
 		return ranges, true
 	}

@@ -31,8 +31,8 @@ type Reader struct {
 	store       *store.Store
 	definitions Definitions
 	recent      *RecentWrites
-	// segments notes how many ways each table's last scan was worth splitting.
-	segments *lru.Cache[string, int]
+	// shapes notes how each table's last scan was worth splitting.
+	shapes *lru.Cache[string, scanShape]
 	// rowSizes notes the bytes of a row, among those that were last fetched by key.
 	rowSizes *lru.Cache[projection, int]
 	sizes    *lru.Cache[string, notedSize]
@@ -43,7 +43,7 @@ func New(s *store.Store, definitions Definitions, recent *RecentWrites) *Reader 
 	const remembered = 4096
 	return &Reader{
 		store: s, definitions: definitions, recent: recent,
-		segments: cache.New[string, int](remembered), rowSizes: cache.New[projection, int](remembered),
+		shapes: cache.New[string, scanShape](remembered), rowSizes: cache.New[projection, int](remembered),
 		sizes: cache.New[string, notedSize](remembered),
 	}
 }

@@ -23,7 +23,16 @@ const (
 	firstSplit = 16
 	// onePage is about how many small items a page holds.
 	onePage = 5000
+	// samplePage is enough items of a large partition to judge how to split it.
+	samplePage = 1000
 )
+
+// scanShape is how to split a table's next scan.
+type scanShape struct {
+	segments int
+	// fewPartitions is set if the table has many pages in only a few partitions.
+	fewPartitions bool
+}
 
 // scanner reads a whole table, in as many segments as its size deserves.
 type scanner struct {
@@ -33,8 +42,8 @@ type scanner struct {
 	// met holds the ids of the rows that a first page gave before the table was split.
 	met map[string]bool
 	// probed is how many items that page had.
-	probed   int
-	segments int
+	probed int
+	scanShape
 	// items counts what has been read, unfinished the segments still reading, and occupied those that have had an item.
 	items, unfinished, occupied atomic.Int64
 }
@@ -46,12 +55,15 @@ func (r *read) newScanner(f *fetcher) *scanner {
 }
 
 func (s *scanner) start() Sequence {
-	segments, known := s.reader.segments.Get(s.table.Physical)
+	shape, _ := s.reader.shapes.Get(s.table.Physical)
+	// A size that a scan has just found is no guess.
+	s.Tentative = s.Tentative && !s.reader.hasScanned(s.Table)
 	switch {
 	case s.Limit > 0 || s.reader.store.Width(s.fetcher.ctx) == 1:
 		return s.split(1)
-	case known && segments > 1 && !s.Tentative:
-		return s.split(segments)
+	case shape.segments > 1 && !s.Tentative:
+		s.fewPartitions = shape.fewPartitions && s.splitsPartitions(s.fetcher.ctx)
+		return s.split(shape.segments)
 	default:
 		return s.probe()
 	}
@@ -114,7 +126,9 @@ func (s *scanner) firstLimit(segments int) int {
 // segment returns the source of one segment, whose first keep rows keep their items.
 func (s *scanner) segment(request kv.Range, keep int) source {
 	limit := request.Limit
-	if s.Tentative && request.Segments > 1 {
+	if s.fewPartitions {
+		request.Limit = samplePage
+	} else if s.Tentative && request.Segments > 1 {
 		// The segments' first pages come to one between them.
 		request.Limit = min(limit, 1+s.probed/request.Segments)
 	}
@@ -123,16 +137,16 @@ func (s *scanner) segment(request kv.Range, keep int) source {
 
 // finish notes what the scan has shown of the table.
 func (s *scanner) finish() {
-	items, most := int(s.items.Load()), maxSegments
+	items, partitions := int(s.items.Load()), 0
 	if s.probed > 0 {
 		// Few items can be many pages.
 		items = max(items, items/s.probed*onePage)
 	}
 	if occupied := int(s.occupied.Load()); 0 < occupied && 2*occupied <= s.segments {
-		most = 2 * occupied // A segment has whole partitions, so a table of few fills few.
+		partitions = occupied // A segment has whole partitions, so a table of few fills few.
 	}
-	s.noteSegments(items, most)
-	s.reader.noteSize(s.Table, s.sizeSoFar())
+	s.noteShape(items, partitions)
+	s.reader.noteSize(s.Table, notedSize{Size: s.sizeSoFar(), scanned: true})
 }
 
 // abandon notes how far a scan has got, if it is closed before its end.
@@ -140,7 +154,7 @@ func (s *scanner) abandon() {
 	if s.unfinished.Load() > 0 {
 		size := s.sizeSoFar()
 		size.AtLeast = true
-		s.reader.noteSize(s.Table, size)
+		s.reader.noteSize(s.Table, notedSize{Size: size})
 	}
 }
 
@@ -152,11 +166,14 @@ func (s *scanner) sizeSoFar() schema.Size {
 	return size
 }
 
-// noteSegments remembers how to split the table's next scan.
-func (r *read) noteSegments(items, most int) {
-	segments := 1
+// noteShape remembers how to split the table's next scan. Partitions is zero unless they are known to be few.
+func (r *read) noteShape(items, partitions int) {
+	shape := scanShape{segments: 1}
 	if items > onePage {
-		segments = min(items/itemsPerSegment, most)
+		shape.segments = min(items/itemsPerSegment, maxSegments)
 	}
-	r.reader.segments.Add(r.table.Physical, segments)
+	if partitions > 0 {
+		shape = scanShape{segments: min(shape.segments, 2*partitions), fewPartitions: items/partitions > onePage}
+	}
+	r.reader.shapes.Add(r.table.Physical, shape)
 }

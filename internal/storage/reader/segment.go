@@ -30,6 +30,7 @@ func (s *segment) page(ctx context.Context) ([]Row, bool, error) {
 		return rows, true, err
 	}
 	sink := new(s.newSink())
+	sink.isSample = s.fewPartitions && s.request.After == nil
 	rows, next, err := sink.fill(ctx, s.request)
 	if err != nil {
 		return nil, false, err
@@ -69,7 +70,7 @@ func (s *segment) advance(ctx context.Context, page *rowSink, reached attr.Item)
 	if !inOnePartition || s.unfinished.Load() > partitionWidth || !s.splitsPartitions(ctx) {
 		return nil
 	}
-	if !wasFullPage {
+	if !wasFullPage && !s.fewPartitions {
 		s.request.Limit = 0
 		return nil
 	}

@@ -18,8 +18,8 @@ type rowSink struct {
 	met map[string]bool
 	// keep is how many of the page's first rows keep their items.
 	keep int
-	// isLarge is set if the table is known to have many pages.
-	isLarge bool
+	// isLarge is set if the table is known to have many pages, and isSample if the page is to show where the keys lie.
+	isLarge, isSample bool
 	// counted, if set, adds up the items of a scan's pages.
 	counted *atomic.Int64
 
@@ -74,7 +74,9 @@ func (k *rowSink) fill(ctx context.Context, request kv.Range) (rows []Row, next 
 		request.Attributes = k.laterAttributes
 	}
 	k.decoder = codec.Decoder{Layout: k.table.Layout, Columns: k.decoded}
-	request.Filter = k.filterNow(k.isLarge)
+	if !k.isSample {
+		request.Filter = k.filterNow(k.isLarge)
+	}
 	if next, err = k.Items.Stream(ctx, request, k); err != nil {
 		return nil, nil, err
 	}
