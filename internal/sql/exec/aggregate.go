@@ -48,7 +48,7 @@ func openAggregate(r *run, n *planner.Aggregate, want demand) (Rows, error) {
 	if want.rows > 0 {
 		want = demand{rows: want.rows + 1} // A group ends with the first row of the next.
 	}
-	want.drained = len(n.Keys) == 0
+	want.drained, want.transient = len(n.Keys) == 0, true
 	input, err := r.start(n.Input, nil, want)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,11 @@ type batchLookup struct {
 	input Rows
 	// sole is the one read that opening the right side makes, if it is that simple.
 	sole *planner.Read
-	size int
+	// served is set once copies of tables answer all the reads whose keys it would fetch.
+	served bool
+	// transient is set if the input reuses its rows.
+	transient bool
+	size      int
 	// queue holds rows of the input, of which the first ready have their keys.
 	queue               []value.Row
 	ready               int
@@ -45,7 +49,8 @@ func openBatchLookup(r *run, n *planner.BatchLookup, base value.Row, want demand
 	if err != nil {
 		return nil, err
 	}
-	b := &batchLookup{run: r, node: n, input: input, sole: soleRead(n.Right), size: batchRows}
+	b := &batchLookup{run: r, node: n, input: input, sole: soleRead(n.Right), size: batchRows, transient: want.transient}
+	b.checkServed()
 	if want.rows > 0 {
 		b.size = min(want.rows, batchRows)
 	}
@@ -67,8 +72,10 @@ func soleRead(node planner.Node) *planner.Read {
 func (b *batchLookup) Close() { b.input.Close() }
 
 func (b *batchLookup) Next() (value.Row, error) {
-	if len(b.queue) == 0 && !b.inputEnded && b.sole != nil && b.run.copies.of(b.sole) != nil {
-		return b.input.Next()
+	if len(b.queue) == 0 && !b.inputEnded && (b.started || b.served) {
+		if row, passes, err := b.passThrough(); passes {
+			return row, err
+		}
 	}
 	if b.ready == 0 {
 		if err := b.nextBatch(); err != nil {
@@ -83,7 +90,48 @@ func (b *batchLookup) Next() (value.Row, error) {
 	return row, nil
 }
 
+// passThrough takes a row of the input, and queues it unless its keys are at hand. That spares most rows of a large join a copy.
+func (b *batchLookup) passThrough() (_ value.Row, passes bool, _ error) {
+	if !b.served && (b.sole == nil || b.sole.AsksSubquery) {
+		return nil, false, nil
+	}
+	row, err := b.input.Next()
+	if row == nil || err != nil || b.served || b.hasKeysOf(row) {
+		return row, true, err
+	}
+	b.enqueue(row)
+	return nil, false, nil
+}
+
+// hasKeysOf leaves any warning or error to the row's real evaluation.
+func (b *batchLookup) hasKeysOf(row value.Row) bool {
+	var lacks bool
+	_, _ = b.run.env.CollectWarnings(func() error {
+		spans, _, err := b.run.tables.spansOf(b.sole, row)
+		lacks = err != nil || !b.run.prefetch.has(b.sole, spans)
+		return nil
+	})
+	return !lacks
+}
+
+func (b *batchLookup) enqueue(row value.Row) {
+	if b.transient {
+		row = slices.Clone(row)
+	}
+	b.queue = append(b.queue, row)
+}
+
+// checkServed is asked between batches, since only a fetch or another operator makes a copy.
+func (b *batchLookup) checkServed() {
+	if b.sole != nil {
+		b.served = b.run.copies.of(b.sole) != nil
+	} else if b.node.Right == nil && b.run.plan.AllowScan {
+		b.served = b.run.copies.serveSubqueries()
+	}
+}
+
 func (b *batchLookup) nextBatch() error {
+	defer b.checkServed()
 	for bytes := int64(0); !b.inputEnded && len(b.queue) < b.size && bytes <= cacheBytes(b.run.memory); {
 		row, err := b.input.Next()
 		if errors.Is(err, errNotFetched) {
@@ -91,7 +139,8 @@ func (b *batchLookup) nextBatch() error {
 		}
 		b.inputEnded, b.inputErr = row == nil, err
 		if row != nil {
-			b.queue, bytes = append(b.queue, row), bytes+int64(memory.RowBytes(row))
+			b.enqueue(row)
+			bytes += int64(memory.RowBytes(row))
 		}
 	}
 	for _, cache := range b.filled {

@@ -56,6 +56,19 @@ func (c *copies) of(n *planner.Read) *tableCopy {
 	return nil
 }
 
+// serveSubqueries reports whether copies answer all the reads of subqueries whose keys vary.
+func (c *copies) serveSubqueries() bool {
+	var lacksCopy func(planner.Node) bool
+	lacksCopy = func(node planner.Node) bool {
+		if n, ok := node.(*planner.Read); ok {
+			return n.Varies != nil && c.of(n) == nil
+		}
+		_, shared := node.(*planner.Shared)
+		return !shared && slices.ContainsFunc(node.Inputs(), lacksCopy)
+	}
+	return c.uses != nil && !slices.ContainsFunc(c.tables.run.plan.Subqueries, func(s *planner.Subquery) bool { return lacksCopy(s.Root) })
+}
+
 // noteLookups adds to a table's account what some of its keys have cost.
 func (c *copies) noteLookups(n *planner.Read, keys int, usage store.Usage) {
 	use := entry(&c.uses, n.Table)
@@ -137,7 +150,7 @@ func (c *copies) insteadOfScan(n *planner.Read, want demand) (rows Rows, err err
 	}
 	if copied := c.of(n); copied != nil {
 		c.tables.run.profile.noteCopy(n)
-		return copied.all(), nil
+		return copied.all(want.transient), nil
 	}
 	return rows, err
 }
@@ -174,7 +187,7 @@ func (c *copies) load(n *planner.Read, tentative bool, mostUnits float64) (unkep
 				l.scan.Close()
 				return nil, err
 			}
-			return followedBy(l.into.all(), l.scan), nil
+			return followedBy(l.into.all(false), l.scan), nil
 		}
 	}
 	return nil, nil

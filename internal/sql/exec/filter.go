@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/monosql/monosql/internal/sql/expr"
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/value"
 )
@@ -10,12 +11,32 @@ func openFilter(r *run, n *planner.Filter, base value.Row, want demand) (Rows, e
 	if read, conditions, ok := filteredRead(n); ok && (want.order != anyOrder || r.tables.tracks(read)) {
 		return openPushedDown(r, read, base, want, pushdown{conditions: conditions})
 	}
-	return r.transformed(n.Input, base, want.roughly(), func(row value.Row) (value.Row, error) {
-		if holds, err := holdAll(r.env, n.Conditions, row); !holds {
+	input, err := r.start(n.Input, base, want.roughly())
+	if err != nil {
+		return nil, err
+	}
+	return &matchingRows{input, r.env, n}, nil
+}
+
+// matchingRows is a Filter. A join opens one for each row, so it is no stream of closures.
+type matchingRows struct {
+	Rows
+	env  *expr.Env
+	node *planner.Filter
+}
+
+func (m *matchingRows) Next() (value.Row, error) {
+	for {
+		row, err := m.Rows.Next()
+		if row == nil || err != nil {
 			return nil, err
 		}
-		return row, nil
-	})
+		if holds, err := holdAll(m.env, m.node.Conditions, row); err != nil {
+			return nil, err
+		} else if holds {
+			return row, nil
+		}
+	}
 }
 
 func openOneTimeFilter(r *run, n *planner.OneTimeFilter, base value.Row, want demand) (Rows, error) {

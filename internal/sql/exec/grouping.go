@@ -30,7 +30,7 @@ const drainedBudget = 128 << 20
 func (h *grouping) open() (Rows, error) {
 	n := h.node
 	h.byKey = map[string]*group{}
-	err := h.run.each(n.Input, nil, demand{drained: h.room.Memory.Limit() >= drainedBudget, order: h.inputOrder()}, h.take)
+	err := h.run.each(n.Input, nil, demand{drained: h.room.Memory.Limit() >= drainedBudget, order: h.inputOrder(), transient: true}, h.take)
 	if h.later != nil {
 		defer h.release()
 		defer h.later.Close()

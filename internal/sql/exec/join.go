@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/value"
 )
@@ -13,15 +15,17 @@ type joiner struct {
 	want demand
 	// unmatched is the row of the left side, until the right side yields for it.
 	unmatched value.Row
+	// spare is an outer join's copy of that row, which the right side may fill.
+	spare value.Row
 }
 
 func openJoin(r *run, n *planner.Join, base value.Row, want demand) (Rows, error) {
 	if !n.Outer {
 		want = want.roughly()
 	}
-	// The left side's row is in use for as long as the right side's are.
+	// A row of the left side is done with once the right side has ended, unless it becomes a row that the reader keeps.
 	transient := want.transient
-	want.transient = false
+	want.transient = true
 	left, err := r.start(n.Left, base, want)
 	if err != nil {
 		return nil, err
@@ -29,7 +33,7 @@ func openJoin(r *run, n *planner.Join, base value.Row, want demand) (Rows, error
 	if !n.Once {
 		want = demand{}
 	}
-	want.transient, want.ownsBase = transient, !n.Outer
+	want.transient, want.ownsBase = transient, transient
 	return &joiner{run: r, node: n, left: left, want: want}, nil
 }
 
@@ -43,11 +47,9 @@ func (j *joiner) Next() (value.Row, error) {
 			if base == nil || err != nil {
 				return nil, err
 			}
-			right, err := j.run.start(j.node.Right, base, j.want)
-			if err != nil {
+			if err := j.openRight(base); err != nil {
 				return nil, err
 			}
-			j.right, j.unmatched = right, base
 		}
 		row, err := j.right.Next()
 		if row != nil || err != nil {
@@ -57,9 +59,24 @@ func (j *joiner) Next() (value.Row, error) {
 		j.right.Close()
 		j.right = nil
 		if j.node.Outer && j.unmatched != nil {
-			return j.unmatched, nil
+			if j.want.transient {
+				return j.unmatched, nil
+			}
+			return slices.Clone(j.unmatched), nil
 		}
 	}
+}
+
+func (j *joiner) openRight(base value.Row) error {
+	if j.unmatched = base; j.node.Outer && j.want.ownsBase {
+		j.spare = append(j.spare[:0], base...)
+		base = j.spare
+	}
+	right, err := j.run.start(j.node.Right, base, j.want)
+	if err == nil {
+		j.right = right
+	}
+	return err
 }
 
 func (j *joiner) Close() {

@@ -17,7 +17,7 @@ type demand struct {
 	order   scanOrder
 	// transient is set if the reader is done with each row before it takes the next, so that one row can be reused.
 	transient bool
-	// ownsBase is set if nothing needs the base afterwards, so that a row can be made in it.
+	// ownsBase is set if nothing needs the base afterwards, so that a transient row can be made in it.
 	ownsBase bool
 }
 
@@ -33,7 +33,7 @@ func (d demand) roughly() demand {
 func openOperator(r *run, node planner.Node, base value.Row, want demand) (Rows, error) {
 	switch node.(type) {
 	case *planner.Read, *planner.Hash, *planner.Filter:
-	case *planner.Join, *planner.Project:
+	case *planner.Join, *planner.Project, *planner.BatchLookup:
 		want.ownsBase = false
 	default:
 		want.transient, want.ownsBase = false, false // The operator may keep the rows of its input.

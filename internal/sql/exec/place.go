@@ -35,12 +35,12 @@ type placer struct {
 }
 
 func placerFor(want demand, base value.Row, at planner.Place) placer {
-	return placer{base: base, at: at, transient: want.transient, ownsBase: want.ownsBase && len(base) == at.Width}
+	return placer{base: base, at: at, transient: want.transient, ownsBase: want.transient && want.ownsBase && len(base) == at.Width}
 }
 
 // room returns a row that has the base's columns, and in which the table's may be set.
-func (p *placer) room(isLast bool) value.Row {
-	if p.ownsBase && (isLast || p.transient) {
+func (p *placer) room() value.Row {
+	if p.ownsBase {
 		return p.base
 	}
 	wide := widened(p.base, p.at.Width)
@@ -50,11 +50,11 @@ func (p *placer) room(isLast bool) value.Row {
 	return wide
 }
 
-func (p *placer) place(row value.Row, isLast bool) value.Row {
+func (p *placer) place(row value.Row) value.Row {
 	if p.at.Columns == p.at.Width {
 		return row
 	}
-	wide := p.room(isLast)
+	wide := p.room()
 	copy(wide[p.at.Offset:], row)
 	return wide
 }
@@ -65,7 +65,7 @@ func placed(want demand, input Rows, base value.Row, at planner.Place) Rows {
 		return input
 	}
 	p := placerFor(want, base, at)
-	return transform(input, func(row value.Row) (value.Row, error) { return p.place(row, false), nil })
+	return transform(input, func(row value.Row) (value.Row, error) { return p.place(row), nil })
 }
 
 // placedRows places rows that are at hand.
@@ -80,7 +80,7 @@ func (p *placedRows) Next() (value.Row, error) {
 	}
 	row := p.rows[0]
 	p.rows = p.rows[1:]
-	return p.placer.place(row, len(p.rows) == 0), nil
+	return p.placer.place(row), nil
 }
 
 func (*placedRows) Close() {}

@@ -39,6 +39,14 @@ func (p *prefetcher) find(n *planner.Read, spans []value.Span, want demand) (row
 	return rows, found
 }
 
+// has reports whether some spans of a read have all been fetched. It notes none that is missing.
+func (p *prefetcher) has(n *planner.Read, spans []value.Span) (found bool) {
+	if cache := p.caches[n]; cache != nil {
+		_, found = cache.find(spans, demand{}, false)
+	}
+	return found
+}
+
 // collect runs work as a dry run, and has the keys that it lacks noted in m.
 func (p *prefetcher) collect(m *misses, work func() error) error {
 	outer := p.misses

@@ -89,7 +89,7 @@ func newRowFilter(r *run, read *planner.Read, base value.Row, conditions []*plan
 
 func (f *rowFilter) Matches(row value.Row) (bool, error) {
 	f.run.profile.countRow(f.read)
-	holds, err := holdAll(f.run.env, f.conditions, f.tested.place(row, false))
+	holds, err := holdAll(f.run.env, f.conditions, f.tested.place(row))
 	if !holds && f.progress != nil {
 		f.progress.rejected++
 	}

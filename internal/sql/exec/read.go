@@ -23,10 +23,17 @@ type tableReader struct {
 	storageOf func(*schema.Table) *storage.Statement
 	// eventual lets plain reads be eventually consistent.
 	eventual bool
+	// scratch holds the last span of a read whose keys vary.
+	scratch keyspan.Scratch
 }
 
 // spansOf returns a read's spans in the order in which their rows are wanted.
+// Those of a read whose keys vary are good only until the next call, unless they pass through keyspan.Keep.
 func (t *tableReader) spansOf(n *planner.Read, base value.Row) (spans []value.Span, keyed bool, err error) {
+	if n.Varies != nil && n.Equalities != nil {
+		spans, err = t.scratch.Of(n, t.run.env, base)
+		return spans, true, err
+	}
 	spans, keyed, err = keyspan.Of(n, t.run.env, &t.run.subqueries, base)
 	if n.Descending {
 		slices.Reverse(spans)
@@ -89,10 +96,18 @@ func (t *tableReader) read(n *planner.Read, base value.Row, want demand, pushed 
 			return rows, err
 		}
 	}
+	if n.Varies != nil {
+		spans = keyspan.Keep(spans)
+	}
+	return t.fromStorage(n, spans, base, want, pushed)
+}
+
+// fromStorage reads some spans or, if there are none, the whole table.
+func (t *tableReader) fromStorage(n *planner.Read, spans []value.Span, base value.Row, want demand, pushed pushdown) (Rows, error) {
 	request := t.request(n, spans, want)
 	request.Prefilter = t.prefilterOf(n)
 	var progress *scanProgress
-	if !keyed && want.rows == 0 && t.run.plan.AllowScan && !n.Table.Temporary {
+	if len(spans) == 0 && want.rows == 0 && t.run.plan.AllowScan && !n.Table.Temporary {
 		progress = &scanProgress{table: n.Table, prefilter: request.Prefilter}
 	}
 	if pushed.conditions != nil {

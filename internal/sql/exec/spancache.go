@@ -2,6 +2,7 @@ package exec
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/monosql/monosql/internal/dynamo/store"
@@ -53,6 +54,7 @@ func (c *spanCache) find(spans []value.Span, want demand, note bool) (rows []val
 				return nil, false
 			}
 			f = entry(&c.spans, string(c.key))
+			span.Equal = slices.Clone(span.Equal)
 			f.span, c.bytes = span, c.bytes+int64(len(c.key)+memory.RowBytes(span.Equal)+2*memory.EntryBytes)
 		}
 		if f.state == unknown && note {

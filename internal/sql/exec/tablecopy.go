@@ -1,11 +1,11 @@
 package exec
 
 import (
-	"bytes"
+	"encoding/binary"
 	"slices"
-	"sort"
 
-	"github.com/monosql/monosql/internal/sql/codec"
+	"vitess.io/vitess/go/sqltypes"
+
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/value"
@@ -15,27 +15,15 @@ import (
 // statement's reads of that table. The rows are packed, which takes a tenth of the room of values.
 type tableCopy struct {
 	table *schema.Table
-	// columns are those that are kept.
+	// columns are those that are kept, and kinds their types.
 	columns []int
-	data    []byte
+	kinds   []sqltypes.Type
+	// rows has, for each value, 0 for NULL, or else its length plus one and its bytes.
+	rows    arena
 	indexes []*copiedIndex
-	// low and high are room for the ends of a span.
-	low, high []byte
+	// packed is room for one row.
+	packed []byte
 }
-
-// copiedIndex has a packed key for each row, in order once the copy is whole.
-type copiedIndex struct {
-	index   *schema.Index
-	parts   []schema.KeyPart
-	keys    []byte
-	entries []copiedEntry
-	sorted  bool
-}
-
-// copiedEntry has offsets in the keys and in the rows.
-type copiedEntry struct{ keyStart, keyEnd, row uint32 }
-
-const copiedEntryBytes = 12
 
 // newTableCopy returns an empty copy that can serve some reads of one table.
 func newTableCopy(reads []*planner.Read) *tableCopy {
@@ -57,7 +45,7 @@ func newTableCopy(reads []*planner.Read) *tableCopy {
 	}
 	for column := range used {
 		if used[column] {
-			c.columns = append(c.columns, column)
+			c.columns, c.kinds = append(c.columns, column), append(c.kinds, c.table.Columns[column].Type.Kind)
 		}
 	}
 	return c
@@ -65,7 +53,7 @@ func newTableCopy(reads []*planner.Read) *tableCopy {
 
 func (c *tableCopy) addIndex(index *schema.Index) {
 	if index != nil && c.indexOf(index) == nil {
-		c.indexes = append(c.indexes, &copiedIndex{index: index, parts: index.Key()})
+		c.indexes = append(c.indexes, &copiedIndex{of: c, index: index, parts: index.Key()})
 	}
 }
 
@@ -78,94 +66,86 @@ func (c *tableCopy) indexOf(index *schema.Index) *copiedIndex {
 	return nil
 }
 
-//nolint:gosec // The caller stops a copy long before its offsets overflow.
 func (c *tableCopy) add(row value.Row) {
-	for _, x := range c.indexes {
-		start := len(x.keys)
-		x.keys = codec.AppendParts(x.keys, c.table, x.parts, row)
-		x.entries = append(x.entries, copiedEntry{uint32(start), uint32(len(x.keys)), uint32(len(c.data))})
-	}
+	c.packed = c.packed[:0]
 	for _, column := range c.columns {
-		c.data = value.AppendTyped(c.data, row[column])
+		c.packed = appendBytes(c.packed, row[column])
+	}
+	at := c.rows.add(c.packed)
+	for _, x := range c.indexes {
+		x.add(row, at)
 	}
 }
 
 func (c *tableCopy) bytes() int {
-	size := cap(c.data)
+	size := c.rows.bytes
 	for _, x := range c.indexes {
-		size += cap(x.keys) + cap(x.entries)*copiedEntryBytes
+		size += x.bytes()
 	}
 	return size
 }
 
 // decode fills a row as wide as the table from the start of data, and returns the rest.
 func (c *tableCopy) decode(row value.Row, data []byte) []byte {
-	for _, column := range c.columns {
-		row[column], data = value.CutTyped(data)
+	const longLength = 0x80
+	for i, column := range c.columns {
+		length, size := uint64(data[0]), 1
+		if length >= longLength {
+			length, size = binary.Uvarint(data)
+		}
+		if data = data[size:]; length == 0 {
+			row[column] = sqltypes.NULL
+		} else {
+			row[column], data = sqltypes.MakeTrusted(c.kinds[i], data[:length-1:length-1]), data[length-1:]
+		}
 	}
 	return data
 }
 
 // copyScan yields a copy's rows in the order in which they were scanned.
 type copyScan struct {
-	from *tableCopy
-	left []byte
+	from   *tableCopy
+	chunks [][]byte
+	left   []byte
+	// row is reused if the reader is done with each before it takes the next.
+	row       value.Row
+	transient bool
 }
 
-func (c *tableCopy) all() *copyScan { return &copyScan{c, c.data} }
+func (c *tableCopy) all(transient bool) *copyScan {
+	return &copyScan{from: c, chunks: c.rows.chunks, transient: transient}
+}
 
 func (s *copyScan) Next() (value.Row, error) {
 	if len(s.left) == 0 {
-		return nil, nil
+		if len(s.chunks) == 0 {
+			return nil, nil
+		}
+		s.left, s.chunks = s.chunks[0], s.chunks[1:]
 	}
-	row := make(value.Row, len(s.from.table.Columns))
-	s.left = s.from.decode(row, s.left)
-	return row, nil
+	if s.row == nil || !s.transient {
+		s.row = make(value.Row, len(s.from.table.Columns))
+	}
+	s.left = s.from.decode(s.row, s.left)
+	return s.row, nil
 }
 
 func (*copyScan) Close() {}
 
-func (x *copiedIndex) keyOf(e copiedEntry) []byte { return x.keys[e.keyStart:e.keyEnd] }
-
-// find returns the entries of a span, in the index's order.
-func (c *tableCopy) find(x *copiedIndex, span value.Span) []copiedEntry {
-	if !x.index.IsConsistent() && span.Equal[0].IsNull() {
-		return nil
-	}
-	if !x.sorted {
-		x.sorted = true
-		slices.SortFunc(x.entries, func(a, b copiedEntry) int { return bytes.Compare(x.keyOf(a), x.keyOf(b)) })
-	}
-	c.low, c.high = codec.AppendEnds(c.low[:0], c.high[:0], c.table, x.parts, span)
-	entries := x.entries[x.before(x.entries, c.low):]
-	if len(c.high) == 0 {
-		return entries
-	}
-	// Most spans are short, so their end is looked for close by.
-	reach := 2
-	for reach < len(entries) && bytes.Compare(x.keyOf(entries[reach-1]), c.high) < 0 {
-		reach *= 2
-	}
-	return entries[:x.before(entries[:min(reach, len(entries))], c.high)]
-}
-
-// before counts the entries whose keys are less than one.
-func (x *copiedIndex) before(entries []copiedEntry, key []byte) int {
-	return sort.Search(len(entries), func(i int) bool { return bytes.Compare(x.keyOf(entries[i]), key) >= 0 })
-}
-
 // copiedRows yields the rows of some spans of a copy, span by span, each placed in the base.
 type copiedRows struct {
-	from       *tableCopy
 	index      *copiedIndex
 	descending bool
-	spans      []value.Span
-	entries    []copiedEntry
-	placer     placer
+	// entries are those that are left of one span, and spans the later ones.
+	entries []copiedEntry
+	spans   []value.Span
+	placer  placer
 }
 
+// rowsOf does not keep the first of the spans.
 func (c *tableCopy) rowsOf(n *planner.Read, spans []value.Span, p placer) *copiedRows {
-	return &copiedRows{from: c, index: c.indexOf(n.IndexFor(spans)), descending: n.Descending, spans: spans, placer: p}
+	x := c.indexOf(n.IndexFor(spans))
+	return &copiedRows{index: x, descending: n.Descending, entries: x.find(spans[0]), spans: spans[1:], placer: p}
 }
 
 func (r *copiedRows) Next() (value.Row, error) {
@@ -173,7 +153,7 @@ func (r *copiedRows) Next() (value.Row, error) {
 		if len(r.spans) == 0 {
 			return nil, nil
 		}
-		r.entries, r.spans = r.from.find(r.index, r.spans[0]), r.spans[1:]
+		r.entries, r.spans = r.index.find(r.spans[0]), r.spans[1:]
 	}
 	var e copiedEntry
 	if last := len(r.entries) - 1; r.descending {
@@ -181,8 +161,8 @@ func (r *copiedRows) Next() (value.Row, error) {
 	} else {
 		e, r.entries = r.entries[0], r.entries[1:]
 	}
-	row := r.placer.room(len(r.entries) == 0 && len(r.spans) == 0)
-	r.from.decode(row[r.placer.at.Offset:], r.from.data[e.row:])
+	row, from := r.placer.room(), r.index.of
+	from.decode(row[r.placer.at.Offset:], from.rows.from(e.row))
 	return row, nil
 }
 

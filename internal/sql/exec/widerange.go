@@ -78,7 +78,7 @@ func (w *wideRange) continueFrom(copied *tableCopy) {
 	w.copies.tables.run.profile.noteCopy(n)
 	w.rows.Close()
 	x, reached := copied.indexOf(n.Index), codec.AppendParts(nil, n.Table, n.Index.Key(), w.last)
-	rest := &copiedRows{from: copied, index: x, descending: n.Descending, entries: copied.find(x, w.span), placer: placer{at: alone(n.Place)}}
+	rest := &copiedRows{index: x, descending: n.Descending, entries: x.find(w.span), placer: placer{at: alone(n.Place)}}
 	if n.Descending {
 		rest.entries = rest.entries[:x.before(rest.entries, append(reached, 0))]
 	} else {

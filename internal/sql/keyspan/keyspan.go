@@ -54,7 +54,7 @@ func Of(n *planner.Read, env *expr.Env, subqueries Subqueries, base value.Row) (
 	}
 	e := evaluator{n.Key, env, subqueries, base}
 	if n.Equalities != nil {
-		spans, err = e.onlySpan(n.Equalities)
+		spans, err = new(Scratch).Of(n, env, base)
 		return spans, true, err
 	}
 	boxes, err := e.boxes(n.Test)
@@ -104,28 +104,48 @@ func (e evaluator) boxes(t *planner.KeyTest) ([]box, error) {
 	return all, nil
 }
 
-// onlySpan returns the span of some equalities, or none if no key can meet them. A join asks this for each row, so it makes no boxes.
-func (e evaluator) onlySpan(equalities []*planner.KeyTest) ([]value.Span, error) {
-	equal, possible := make(value.Row, equalities[len(equalities)-1].Position+1), true
-	for _, t := range equalities {
+// Scratch is room for one span. A join asks for one for each row, and then makes no boxes and allocates nothing.
+type Scratch struct {
+	span [1]value.Span
+	// spare is nil while it is being filled, since an operand's subquery may ask for a span too.
+	spare value.Row
+}
+
+// Of returns the span of a read's Equalities, or none if no key can meet them. The next call overwrites it.
+func (s *Scratch) Of(n *planner.Read, env *expr.Env, base value.Row) ([]value.Span, error) {
+	e := evaluator{key: n.Key, env: env, base: base}
+	equal, possible := append(s.spare[:0], make(value.Row, n.Equalities[len(n.Equalities)-1].Position+1)...), true
+	s.spare = nil
+	for _, t := range n.Equalities {
 		v, order, err := e.operand(t, e.baseOf(t))
 		if err != nil {
 			return nil, err
 		}
-		column, before := keyColumn(e.key[t.Position]), equal[t.Position]
+		column, before := (*keyColumn)(&e.key[t.Position]), equal[t.Position]
 		switch {
 		case v.IsNull() || order != 0:
 			possible = false
 		case before.IsNull():
 			equal[t.Position] = column.indexed(v)
-		case !bytes.Equal(column.point(v).low.packed, column.point(before).low.packed):
+		case !value.Identical(v, before) && !bytes.Equal(column.point(v).low.packed, column.point(before).low.packed):
 			possible = false
 		}
 	}
-	if !possible {
+	if s.spare = equal; !possible {
 		return nil, nil
 	}
-	return []value.Span{{Equal: equal}}, nil
+	s.span[0] = value.Span{Equal: equal}
+	return s.span[:], nil
+}
+
+// Keep returns spans that outlast the Scratch that they may be from.
+func Keep(spans []value.Span) []value.Span {
+	if len(spans) != 1 {
+		return spans
+	}
+	span := spans[0]
+	span.Equal = slices.Clone(span.Equal)
+	return []value.Span{span}
 }
 
 func (e evaluator) baseOf(t *planner.KeyTest) value.Row {
@@ -206,7 +226,7 @@ func (c keyColumn) admitting(t planner.TestKind, v sqltypes.Value, order int) (i
 	return in, true
 }
 
-func (c keyColumn) indexed(v sqltypes.Value) sqltypes.Value {
+func (c *keyColumn) indexed(v sqltypes.Value) sqltypes.Value {
 	if c.Prefix > 0 && !v.IsNull() {
 		return value.Prefix(c.Type, v, c.Prefix)
 	}

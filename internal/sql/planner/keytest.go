@@ -174,7 +174,25 @@ func (m *keyMatcher) matchAny(r *restriction) *KeyTest {
 		t.fixed, t.valued, t.narrowed = t.fixed&p.fixed, t.valued&p.valued, t.narrowed&p.narrowed
 		t.low, t.high = t.low&p.low, t.high&p.high
 	}
+	if first := t.Parts[0].lone(); every(t.Parts, func(p *KeyTest) bool { return first.joinsAlike(p.lone()) }) {
+		first.whole = false
+		return first
+	}
 	return t
+}
+
+// lone returns the only part of a junction, or else the test itself.
+func (t *KeyTest) lone() *KeyTest {
+	for len(t.Parts) == 1 {
+		t = t.Parts[0]
+	}
+	return t
+}
+
+// joinsAlike reports whether two tests are the same equality with a column, as in each branch of (a = b AND …) OR (a = b AND …).
+func (t *KeyTest) joinsAlike(other *KeyTest) bool {
+	return t.Kind == TestEqual && other.Kind == TestEqual && t.Position == other.Position && t.Frame == other.Frame &&
+		t.from.operand.column != nil && t.from.operand.column == other.from.operand.column
 }
 
 // conjunction joins tests, of which any may be nil. It leaves out those that

@@ -259,6 +259,7 @@ func (t *accessPlanner) accessBy(n *Read) access {
 	var operands uses
 	n.Test.operands(&operands)
 	n.Varies, a.varies = operands.refs, operands.refs
+	n.AsksSubquery = operands.subquery || n.Test.holdsSet()
 	n.Equalities = n.Test.equalities()
 	fixed := n.Test.fixed.leading()
 	if !n.point {

@@ -34,6 +34,8 @@ type Read struct {
 	Columns []int
 	// Varies lists the values on which the spans depend.
 	Varies []Ref
+	// AsksSubquery is set if working out the spans runs a subquery.
+	AsksSubquery bool
 	// MergeFrom, if not zero, is the key column from which the rows of all the
 	// spans are merged in order. Otherwise they come span by span.
 	MergeFrom  int
