@@ -17,7 +17,6 @@ type copiedIndex struct {
 	of      *tableCopy
 	index   *schema.Index
 	parts   []schema.KeyPart
-	keys    arena
 	entries []copiedEntry
 	sorted  bool
 	// hashed has a table for each number of leading parts that has been looked up.
@@ -26,9 +25,10 @@ type copiedIndex struct {
 	low, high []byte
 }
 
+// copiedEntry locates a packed row, and its key within that.
 type copiedEntry struct {
-	key, row  arenaRef
-	keyLength uint32
+	row              arenaRef
+	keyStart, keyEnd uint32
 }
 
 // runTable is a hash table, with open addressing, of the runs of entries that share their leading parts.
@@ -42,17 +42,16 @@ const copiedEntryBytes = 12 + 16
 
 var runSeed = maphash.MakeSeed()
 
-func (x *copiedIndex) add(row value.Row, at arenaRef) {
-	x.low = codec.AppendParts(x.low[:0], x.of.table, x.parts, row)
+func (x *copiedIndex) add(e copiedEntry) {
 	if len(x.entries) == cap(x.entries) {
 		x.entries = slices.Grow(x.entries, len(x.entries)/2)
 	}
-	x.entries = append(x.entries, copiedEntry{x.keys.add(x.low), at, uint32(len(x.low))}) //nolint:gosec // No key is that long.
+	x.entries = append(x.entries, e)
 }
 
-func (x *copiedIndex) bytes() int { return x.keys.bytes + cap(x.entries)*copiedEntryBytes }
+func (x *copiedIndex) bytes() int { return cap(x.entries) * copiedEntryBytes }
 
-func (x *copiedIndex) keyOf(e copiedEntry) []byte { return x.keys.from(e.key)[:e.keyLength] }
+func (x *copiedIndex) keyOf(e copiedEntry) []byte { return x.of.rows.from(e.row)[e.keyStart:e.keyEnd] }
 
 // find returns the entries of a span, in the index's order.
 func (x *copiedIndex) find(span value.Span) []copiedEntry {

@@ -9,6 +9,7 @@ import (
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
+	"github.com/monosql/monosql/internal/sql/value"
 )
 
 // copyShare is the part of the memory budget that a statement's copies may fill together.
@@ -187,7 +188,8 @@ func (c *copies) load(n *planner.Read, tentative bool, mostUnits float64) (unkep
 				l.scan.Close()
 				return nil, err
 			}
-			return followedBy(l.into.all(false), l.scan), nil
+			kept := transform(l.scan, func(row value.Row) (value.Row, error) { return slices.Clone(row), nil })
+			return followedBy(l.into.all(false), kept), nil
 		}
 	}
 	return nil, nil
@@ -200,7 +202,7 @@ func (c *copies) startLoading(n *planner.Read, tentative bool) (*loading, error)
 	}
 	l := &loading{into: newTableCopy(t.run.plan.ReadsOf(n.Table)), memory: c.memory.For("a copy of a table")}
 	request := t.request(n, nil, demand{drained: true})
-	request.Columns, request.Tentative = l.into.columns, tentative
+	request.Columns, request.Tentative, request.Transient = l.into.columns, tentative, true
 	scan, err := t.data.Read(store.WithMeter(t.contextOf(n, n), &l.meter), request)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"vitess.io/vitess/go/sqltypes"
 
+	"github.com/monosql/monosql/internal/sql/codec"
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/value"
@@ -18,7 +19,7 @@ type tableCopy struct {
 	// columns are those that are kept, and kinds their types.
 	columns []int
 	kinds   []sqltypes.Type
-	// rows has, for each value, 0 for NULL, or else its length plus one and its bytes.
+	// rows has, for each value, 0 for NULL, or else its length plus one and its bytes. A row's keys follow it, so that a lookup touches one place.
 	rows    arena
 	indexes []*copiedIndex
 	// packed is room for one row.
@@ -66,14 +67,26 @@ func (c *tableCopy) indexOf(index *schema.Index) *copiedIndex {
 	return nil
 }
 
+// keysLengthBytes is the room for the length of a row's keys.
+const keysLengthBytes = 4
+
+//nolint:gosec // No row is that long.
 func (c *tableCopy) add(row value.Row) {
 	c.packed = c.packed[:0]
 	for _, column := range c.columns {
 		c.packed = appendBytes(c.packed, row[column])
 	}
+	c.packed = append(c.packed, make([]byte, keysLengthBytes)...)
+	keysStart := len(c.packed)
+	for _, x := range c.indexes {
+		start := len(c.packed)
+		c.packed = codec.AppendParts(c.packed, c.table, x.parts, row)
+		x.add(copiedEntry{keyStart: uint32(start), keyEnd: uint32(len(c.packed))})
+	}
+	binary.LittleEndian.PutUint32(c.packed[keysStart-keysLengthBytes:], uint32(len(c.packed)-keysStart))
 	at := c.rows.add(c.packed)
 	for _, x := range c.indexes {
-		x.add(row, at)
+		x.entries[len(x.entries)-1].row = at
 	}
 }
 
@@ -126,7 +139,8 @@ func (s *copyScan) Next() (value.Row, error) {
 	if s.row == nil || !s.transient {
 		s.row = make(value.Row, len(s.from.table.Columns))
 	}
-	s.left = s.from.decode(s.row, s.left)
+	keys := s.from.decode(s.row, s.left)
+	s.left = keys[keysLengthBytes+binary.LittleEndian.Uint32(keys):]
 	return s.row, nil
 }
 

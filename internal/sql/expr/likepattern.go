@@ -19,12 +19,17 @@ type likePattern struct {
 	escape  rune
 	// whole is nil if the pattern has too many of %.
 	whole colldata.WildcardPattern
+	// ascii is nil until the pattern has met many texts, and stays so if it is of another sort.
+	ascii *asciiPattern
+	texts int
 }
 
 const (
 	mostWildcards = 30
 	// mostAtOnce bounds the product of the lengths of a text and a pattern that vitess matches whole.
 	mostAtOnce = 1 << 23
+	// manyTexts is enough to pay for a collation's asciiClasses.
+	manyTexts = 500
 )
 
 func newLikePattern(env *Env, collation colldata.Collation, pattern, escape sqltypes.Value) (*likePattern, error) {
@@ -48,6 +53,12 @@ func (p *likePattern) match(env *Env, text []byte) (bool, error) {
 	if work := len(text) * len(p.encoded); p.whole != nil && work <= mostAtOnce {
 		if err := env.spend(work); err != nil {
 			return false, err
+		}
+		if p.texts++; p.texts == manyTexts {
+			p.ascii = newASCIIPattern(p.collation, p.encoded, p.escape)
+		}
+		if p.ascii != nil && isASCII(text) {
+			return p.ascii.match(text), nil
 		}
 		return p.whole.Match(text), nil
 	}

@@ -135,6 +135,8 @@ type read struct {
 	decoded []int
 	// laterAttributes is the projection of the pages after the first, which need no versions.
 	laterAttributes []string
+	// fromKey, if set, gives the columns of a long read that are not among decoded.
+	fromKey *codec.KeyIntegers
 	// began is the moment by which rows are judged to have expired, if they can.
 	began attr.Value
 }
@@ -190,6 +192,11 @@ func (r *read) project() {
 		}
 		if _, sort := r.table.Layout.KeySchema(r.Index); sort.Name != "" && !r.Index.IsConsistent() {
 			extra = append(extra, sort.Name)
+		}
+	}
+	if !r.Current && r.Limit == 0 && r.isPrimaryRanges() {
+		if fromKey, others, ok := r.table.Layout.KeyIntegers(r.decoded); ok {
+			r.fromKey, r.decoded = &fromKey, others
 		}
 	}
 	r.laterAttributes = appendMissing(r.table.Layout.Attributes(r.decoded), extra...)

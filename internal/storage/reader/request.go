@@ -68,6 +68,16 @@ func (r *Request) rowsCanMove() bool {
 	})
 }
 
+// isPrimaryRanges reports whether all the rows come in pages of the table itself.
+func (r *Request) isPrimaryRanges() bool {
+	for span := range r.Spans {
+		if r.Index != r.Table.Primary || !r.IsRange(span) {
+			return false
+		}
+	}
+	return true
+}
+
 // HasRange reports whether any span is a range.
 func (r *Request) HasRange() bool {
 	for span := range r.Spans {

@@ -25,6 +25,7 @@ type rowSink struct {
 
 	decoder codec.Decoder
 	rows    []Row
+	keyText []byte
 	// items counts the page's items, whether or not they were sent and became rows, and rejected those that were not sent.
 	items, rejected int
 	// first is the key of the first row, or the one before the page if a filter may have left that out.
@@ -54,6 +55,9 @@ func (k *rowSink) Add(found kv.Found) {
 	}
 	row := Row{Span: k.span, Lock: found.Lock}
 	row.Values, k.err = k.decoder.DecodeInto(spareValues(k.rows), item)
+	if k.fromKey != nil && k.err == nil {
+		k.keyText, k.err = k.fromKey.Fill(row.Values, item, k.keyText)
+	}
 	if len(k.rows) < k.keep {
 		row.Item = slices.Clone(item)
 	}
