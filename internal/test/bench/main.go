@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/monosql/monosql/internal/dynamo/local"
+	"github.com/monosql/monosql/internal/test/bench/shop"
 	"github.com/monosql/monosql/internal/test/bench/tpcc"
 )
 
@@ -30,6 +31,7 @@ type settings struct {
 	mysql    string
 	scale    tpcc.Scale
 	duration time.Duration
+	lines    int
 }
 
 func main() {
@@ -43,6 +45,7 @@ func main() {
 	flag.StringVar(&s.mysql, "mysql", "", "the DSN of a MySQL in which to make scratch databases, such as root@tcp(127.0.0.1:3306)/")
 	flag.Float64Var((*float64)(&s.scale), "scale", 0.1, "the size of the TPC-C warehouse, as a share of the specification's")
 	flag.DurationVar(&s.duration, "duration", 30*time.Second, "how long TPC-C runs; the writers of one row run for a third of it")
+	flag.IntVar(&s.lines, "lines", 200_000, "the rows of the reports' largest table")
 	flag.Parse()
 	log.SetFlags(0)
 	if *serve {
@@ -50,6 +53,9 @@ func main() {
 	}
 	if s.rounds < 1 || s.scale <= 0 || s.scale > 1 || s.duration <= 0 {
 		log.Fatal("-rounds and -duration must be above 0, and -scale above 0 and at most 1")
+	}
+	if s.lines < shop.LeastLines {
+		log.Fatalf("-lines must be at least %d", shop.LeastLines)
 	}
 	var err error
 	s.only, err = regexp.Compile(*only)
@@ -106,6 +112,8 @@ func run(ctx context.Context, s settings) error {
 	for _, c := range contests {
 		measure(c.name, func() error { return c.report(ctx, s) })
 	}
+	header = reportsHeader
+	measure("Reports", func() error { return compareReports(ctx, s) })
 	return errors.Join(errs...)
 }
 
