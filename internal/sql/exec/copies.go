@@ -99,13 +99,20 @@ func (c *copies) insteadOfLookups(n *planner.Read, keys int) (*tableCopy, error)
 	}
 	use := entry(&c.uses, n.Table)
 	pending := use.costOfKey(n) * float64(keys)
-	// Trying a scan wastes at least a page.
-	if use.uncopyable || use.spent+pending < planner.PageCost {
+	// Trying a scan wastes at least a page, which only a scan far larger can afford before the lookups have cost as much.
+	early := use.spent+pending < planner.PageCost
+	if use.uncopyable || early && c.trifle() < planner.PageCost {
 		return nil, nil
 	}
 	avoidable, size := pending+c.costAhead(use.spent, pending), c.sizeOf(n.Table)
 	if size.AtLeast {
 		size.Units *= 2
+	}
+	if early {
+		if avoidable < planner.PageCost || size.Units > c.trifle() {
+			return nil, nil
+		}
+		avoidable = min(avoidable, size.Units)
 	}
 	if use.loading == nil && avoidable < size.Units {
 		return nil, nil
@@ -119,6 +126,15 @@ func (c *copies) insteadOfLookups(n *planner.Read, keys int) (*tableCopy, error)
 		return nil, nil // The role may look keys up, but not scan.
 	}
 	return use.copied, err
+}
+
+// trifle returns how many units are little beside the scan whose rows are being joined, if there is one.
+func (c *copies) trifle() float64 {
+	const share = 8
+	if len(c.scans) == 0 {
+		return 0
+	}
+	return c.sizeOf(c.scans[len(c.scans)-1].table).Units / share
 }
 
 func (u *tableUse) costOfKey(n *planner.Read) float64 {

@@ -84,6 +84,22 @@ func TestKeysStayKeys(t *testing.T) {
 	}
 }
 
+func TestALargeScanCopiesASmallTableAtOnce(t *testing.T) {
+	const query = "SELECT SUM(rate) FROM visits JOIN rates ON rates.id = visits.id MOD 50 + 1"
+	for padding, want := range map[int]bool{10: true, 5000: false} {
+		db := testdb.Embedded(t).Open(testdb.Scans)
+		db.Run("CREATE TABLE visits (id INT PRIMARY KEY, padding TEXT)")
+		db.Run("CREATE TABLE rates (id INT PRIMARY KEY, rate INT, padding TEXT)")
+		fill(db, "visits", 8000, "i, REPEAT('x', 1200)")
+		fill(db, "rates", 400, fmt.Sprintf("i, 2, REPEAT('x', %d)", padding))
+		db.Expect("SELECT MAX(id) FROM visits UNION ALL SELECT MAX(id) FROM rates", "8000", "400") // The pool learns their sizes.
+		sent := db.Record(func() { db.Expect(query, "16000") })
+		if copied := !sends(sent, "BatchGetItem"); copied != want {
+			t.Errorf("with rates of %d bytes, sent %s", padding, sent)
+		}
+	}
+}
+
 func TestLookupsGoOnWhereAScanFails(t *testing.T) {
 	db := withSales(testdb.Embedded(t), 10)
 	small := db.Connection()

@@ -24,13 +24,10 @@ type grouping struct {
 	full bool
 }
 
-// drainedBudget is the least memory budget with room for the larger pages of a drained scan.
-const drainedBudget = 128 << 20
-
 func (h *grouping) open() (Rows, error) {
 	n := h.node
 	h.byKey = map[string]*group{}
-	err := h.run.each(n.Input, nil, demand{drained: h.room.Memory.Limit() >= drainedBudget, order: h.inputOrder(), transient: true}, h.take)
+	err := h.run.each(n.Input, nil, demand{drained: h.run.mayDrain(), order: h.inputOrder(), transient: true}, h.take)
 	if h.later != nil {
 		defer h.release()
 		defer h.later.Close()

@@ -105,7 +105,7 @@ func openHash(r *run, n *planner.Hash, base value.Row, want demand) (Rows, error
 func fillHash(r *run, n *planner.Hash, base value.Row, table *spill.Table) error {
 	var key []byte
 	narrows := n.Place.Columns < n.Place.Width
-	return r.each(n.Input, base, demand{transient: narrows, order: r.wholeInputOrder()}, func(row value.Row) (err error) {
+	return r.each(n.Input, base, demand{transient: narrows, drained: r.mayDrain(), order: r.wholeInputOrder()}, func(row value.Row) (err error) {
 		var ok bool
 		key, ok, err = matchKey(r.env, key[:0], n.Keys, leftOf, row)
 		if !ok {

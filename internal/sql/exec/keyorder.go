@@ -47,25 +47,23 @@ func withKey(table *schema.Table, columns []int) []int {
 	return columns
 }
 
-// clusteredKeyOf returns the function that gives a row its place in key order.
-func clusteredKeyOf(table *schema.Table) func(value.Row) []byte {
+// appendClusteredKey appends bytes that give a row its place in key order.
+func appendClusteredKey(key []byte, table *schema.Table, row value.Row) []byte {
 	index := table.ClusteredKey()
-	return func(row value.Row) (key []byte) {
-		for i := range index.Parts {
-			part, _ := codec.PackParts(table, index.Parts[i:i+1], row)
-			if slices.Contains(index.Descending, i) {
-				reverseOrder(part)
-			}
-			key = append(key, part...)
+	for i := range index.Parts {
+		start := len(key)
+		if key = codec.AppendParts(key, table, index.Parts[i:i+1], row); slices.Contains(index.Descending, i) {
+			reverseOrder(key[start:])
 		}
-		return key
 	}
+	return key
 }
 
 // inKeyOrder reads a scan and yields its rows in key order. A table with no primary key has a hidden one that rises with time.
 func inKeyOrder(table *schema.Table, scan Rows, want demand, room spill.Room) (Rows, error) {
-	s, keyOf := sorterFor(want, room), clusteredKeyOf(table)
+	s := sorterFor(want, room)
 	first, err := sorted(s, func() error {
+		var next spill.Entry
 		for bytes := int64(0); want.order == keyOrder || want.exact || bytes <= cacheBytes(room.Memory); {
 			row, err := scan.Next()
 			if row == nil || err != nil {
@@ -73,7 +71,10 @@ func inKeyOrder(table *schema.Table, scan Rows, want demand, room spill.Room) (R
 				scan = rowsOf(nil)
 				return err
 			}
-			next := spill.Entry{Key: keyOf(row), Row: row}
+			if want.transient {
+				row = slices.Clone(row)
+			}
+			next = spill.Entry{Key: appendClusteredKey(next.Key[:0], table, row), Row: row}
 			if err := s.Add(next.Key, row); err != nil {
 				return err
 			}

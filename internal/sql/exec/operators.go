@@ -21,6 +21,9 @@ type demand struct {
 	ownsBase bool
 }
 
+// mayDrain reports whether the memory budget has room for the larger pages of a drained scan.
+func (r *run) mayDrain() bool { return r.memory.Limit() >= 128<<20 }
+
 func atMost(rows int) demand { return demand{rows: rows, exact: true} }
 
 // roughly is the demand on the input of an operator that may drop rows.

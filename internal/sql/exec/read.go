@@ -121,20 +121,20 @@ func (t *tableReader) fromStorage(n *planner.Read, spans []value.Span, base valu
 		request.Columns = withKey(n.Table, n.Columns)
 		request.PerSpan, request.SortKey, sorts = 0, sortKeyOf(t.run.env, n, pushed.order), false
 		if pushed.order == nil {
-			request.SortKey = clusteredKeyOf(n.Table)
+			request.SortKey = func(row value.Row) []byte { return appendClusteredKey(nil, n.Table, row) }
 		}
 	}
 	if sorts && want.order == keyOrder {
 		request.Limit, request.PerSpan = 0, 0
 	}
 	unplaced := want
-	unplaced.transient = !sorts && (want.transient || n.Place.Columns < n.Place.Width) // Placing a row copies it.
+	unplaced.transient = want.transient || n.Place.Columns < n.Place.Width // Placing a row copies it.
 	rows, err := t.open(n, request, unplaced)
 	if err != nil {
 		return nil, err
 	}
 	if rows = progress.passing(rows); sorts {
-		if rows, err = inKeyOrder(n.Table, rows, want, t.run.room(n, t.run.orderPurpose())); err != nil {
+		if rows, err = inKeyOrder(n.Table, rows, unplaced, t.run.room(n, t.run.orderPurpose())); err != nil {
 			return nil, err
 		}
 	}
