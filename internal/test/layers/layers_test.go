@@ -32,8 +32,8 @@ var layers = []layer{
 	{name: "front ends", parts: [][]string{{".", "internal/dynamo/backend"}, {"internal/server"}}},
 	{name: "session", parts: [][]string{{"internal/session"}}},
 	{name: "statements", parts: [][]string{{"internal/sql/exec"}, {"internal/schemachange"}}},
-	{name: "stored state", parts: [][]string{{"internal/catalog"}, {"internal/storage"}, {"internal/sql/spill"}}},
-	{name: "DynamoDB", parts: [][]string{{"internal/dynamo"}, {"internal/dynamo/local"}}},
+	{name: "stored state", parts: [][]string{{"internal/catalog"}, {"internal/storage"}}},
+	{name: "DynamoDB and temporary files", parts: [][]string{{"internal/dynamo"}, {"internal/dynamo/local"}, {"internal/sql/spill"}}},
 
 	{name: "public planner and codec", pure: true, parts: [][]string{{"planner"}, {"codec"}}},
 	{name: "SQL", pure: true, parts: [][]string{{"internal/sql"}}},
