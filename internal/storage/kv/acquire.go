@@ -86,12 +86,10 @@ func (a *acquisition) run(ctx context.Context, targets []*target) error {
 	slices.SortFunc(targets, func(x, y *target) int { return compareRefs(x.Ref, y.Ref) })
 	t.join(targets[0].Ref)
 	t.startHeartbeat()
-	if len(t.held) == 0 {
-		t.held = make(map[string]*heldLock, len(targets))
-	}
+	t.held.reserve(len(targets))
 	for _, target := range targets {
 		target.id = target.ID()
-		target.startFrom(t.held[target.id])
+		target.startFrom(t.held.get(target.id))
 	}
 	defer a.dropClaims(targets)
 
@@ -136,6 +134,10 @@ func (a *acquisition) claim(ctx context.Context, target *target) error {
 	t := a.txn
 	if target.optional && t.skipsOptional {
 		target.status = skipped
+		return nil
+	}
+	// Once a lock has spilled, another may have claimed its key, and be waiting for that lock.
+	if target.held != nil {
 		return nil
 	}
 	wait, err := t.db.locks.claim(t.member, target.Ref, target.id, a.policy == Wait, target.optional)
@@ -200,7 +202,7 @@ func (a *acquisition) request(ctx context.Context, targets []*target) error {
 		})
 	for _, target := range targets {
 		if target.held != nil {
-			t.held[target.id] = target.held
+			t.held.put(target.held)
 		}
 		if target.unanswered != nil {
 			t.unsure[target.id] = target.Ref
@@ -271,7 +273,7 @@ func (a *acquisition) giveBack(ctx context.Context, targets []*target) error {
 
 func (a *acquisition) dropClaims(targets []*target) {
 	for _, target := range targets {
-		if a.txn.held[target.id] == nil {
+		if target.held == nil {
 			a.txn.db.locks.release(a.txn.member, target.id)
 		}
 	}

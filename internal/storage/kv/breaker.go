@@ -95,7 +95,7 @@ func (b *breaker) apply(ctx context.Context, record record, stored attr.Item) er
 	if err != nil {
 		return err
 	}
-	if entry := entries[b.lock.ID()]; entry.lock == b.lock.text {
+	if entry := entries.entry(b.lock.ID()); entry.lock == b.lock.text {
 		return b.db.apply(ctx, 1, func(int) store.Action { return entry.action(record.version()) })
 	}
 	_, err = b.db.release(ctx, []storedItem{{b.lock.Location(), stored}})
@@ -122,8 +122,8 @@ func (db *DB) finishLog(ctx context.Context, o owner, record record) error {
 		if err != nil {
 			return err
 		}
-		entries := slices.Collect(maps.Values(bucket))
-		if err := db.apply(ctx, len(entries), func(i int) store.Action { return entries[i].action(record.version()) }); err != nil {
+		ids := slices.Collect(maps.Keys(bucket))
+		if err := db.apply(ctx, len(ids), func(i int) store.Action { return new(bucket.entry(ids[i])).action(record.version()) }); err != nil {
 			return err
 		}
 	}

@@ -64,6 +64,9 @@ const (
 // Commit is all that a transaction writes, and all that it needs to be still true.
 type Commit struct {
 	Writes []Write
+	// Batches takes the place of Writes that are too many for memory, in a transaction that has spilled. It calls visit with
+	// some at a time, and stops at its error. Each call must give the same checks. A rejection's positions are in the last batch.
+	Batches func(visit func([]Write) error) error
 	// Permit is asked before each request that would commit.
 	Permit store.Permit
 	// Afford, if set, can refuse the commit before it has written anything.
@@ -75,6 +78,55 @@ type Commit struct {
 	Strict bool
 	// Transactional rules out a plain write, after whose lost reply a deletion cannot be told from another's.
 	Transactional bool
+}
+
+func (c *Commit) inBatches(visit func([]Write) error) error {
+	if c.Batches == nil {
+		return visit(c.Writes)
+	}
+	return c.Batches(visit)
+}
+
+// extent sums up a commit's Writes.
+type extent struct {
+	checks, changes, deletes int
+	// bytes is the size of the keys and items that change.
+	bytes int
+	// first is the first item that changes.
+	first Ref
+	// unlockable is a table that is written and takes no locks, if there is one.
+	unlockable *Table
+}
+
+func (e *extent) add(writes []Write) {
+	for i := range writes {
+		w := &writes[i]
+		if w.IsCheck() {
+			e.checks++
+			continue
+		}
+		if e.changes == 0 {
+			e.first = w.Ref
+		}
+		e.changes, e.bytes = e.changes+1, e.bytes+w.Key.Size()+w.Put.Size()
+		if w.Delete {
+			e.deletes++
+		}
+		if !w.Table.Lockable {
+			e.unlockable = w.Table
+		}
+	}
+}
+
+func (c *Commit) measure() (extent, error) {
+	var small extent
+	if c.Batches == nil {
+		small.add(c.Writes)
+		return small, nil
+	}
+	var large extent
+	err := c.Batches(func(writes []Write) error { large.add(writes); return nil })
+	return large, err
 }
 
 // Receipt describes a commit that has been applied.
@@ -96,26 +148,32 @@ func (t *Txn) Commit(ctx context.Context, c Commit) (Receipt, error) {
 	if err := t.Err(); err != nil {
 		return Receipt{}, err
 	}
-	if !slices.ContainsFunc(c.Writes, func(w Write) bool { return !w.IsCheck() }) {
+	size, err := c.measure()
+	if err != nil {
+		return Receipt{}, err
+	}
+	if size.changes == 0 {
 		return Receipt{}, t.commitReads(ctx, &c)
 	}
-	protocol, err := t.protocolFor(&c)
+	protocol, err := t.protocolFor(&c, size)
 	if err == nil && c.Afford != nil {
 		err = c.Afford(protocol)
 	}
 	if err != nil {
 		return Receipt{}, err
 	}
-	done, err := t.db.beginDeletes(ctx, c.Writes)
-	if err != nil {
-		return Receipt{}, err
+	if size.deletes > 0 {
+		done, err := t.db.beginDeletes(ctx, &c)
+		if err != nil {
+			return Receipt{}, err
+		}
+		defer done()
 	}
-	defer done()
 	t.writing = true
 	defer func() { t.writing = false }()
 	commit := t.commitSmall
 	if protocol == Logged {
-		commit = t.commitLarge
+		commit = func(ctx context.Context, c *Commit) (Receipt, error) { return t.commitLarge(ctx, c, size) }
 	}
 	for deadline := t.waitDeadline(); ; {
 		receipt, err := commit(ctx, &c)
@@ -139,40 +197,39 @@ func (db *DB) Commit(ctx context.Context, options Options, c Commit) (Receipt, e
 	return receipt, err
 }
 
-func (t *Txn) protocolFor(c *Commit) (Protocol, error) {
+func (t *Txn) protocolFor(c *Commit, size extent) (Protocol, error) {
 	// lockBytes bounds what a lock's condition or release adds to a request.
 	const lockBytes = 1024
-	items, bytes := len(t.held), len(t.held)*lockBytes
+	items, bytes := t.held.len(), t.held.len()*lockBytes
 	if items <= store.MaxTransactionItems {
 		// A release is an update, and DynamoDB counts the whole item that an update leaves. It does not count
 		// a deleted item but bills it, and a request of that price may never get past a table's throttling.
-		for _, held := range t.held {
+		for held := range t.held.all() {
 			bytes += held.stored.Size()
 		}
 	}
-	var unlockable *Table
 	for i := range c.Writes {
 		w := &c.Writes[i]
-		if len(t.held) == 0 || t.held[w.ID()] == nil {
+		if !t.HoldsLocks() || t.held.get(w.ID()) == nil {
 			items++
 		} else if !w.IsCheck() && !w.Delete {
-			bytes -= t.held[w.ID()].stored.Size()
+			bytes -= t.held.get(w.ID()).stored.Size()
 		}
 		if items <= store.MaxTransactionItems {
 			action := store.Action{Location: w.Location(), Put: w.Put, Update: w.Update, Condition: w.Condition}
 			bytes += action.TransactionSize() + w.Table.Overhead() + lockBytes
 		}
-		if !w.Table.Lockable && !w.IsCheck() {
-			unlockable = w.Table
-		}
+	}
+	if c.Batches != nil {
+		items = max(size.checks+size.changes, store.MaxTransactionItems+1)
 	}
 	switch {
 	case items == 1 && !c.Transactional:
 		return Plain, nil
 	case items <= store.MaxTransactionItems && bytes <= store.MaxTransactionSize:
 		return Transaction, nil
-	case unlockable != nil:
-		return 0, &TooLargeError{unlockable, items, bytes}
+	case size.unlockable != nil:
+		return 0, &TooLargeError{size.unlockable, items, bytes}
 	default:
 		return Logged, nil
 	}

@@ -60,26 +60,32 @@ func noticeAt(t *Table) store.Location {
 }
 
 // beginDeletes makes a commit's deletions known to whoever has just inserted the rows. The caller calls done when the commit has ended.
-func (db *DB) beginDeletes(ctx context.Context, writes []Write) (done func(), err error) {
-	var counts []*deleteCount
-	for i := range writes {
-		w := &writes[i]
-		if !w.Delete || !w.Table.Versioned || !w.Table.Lockable {
-			continue
-		}
-		mark := w.Old.Get(codec.InsertedAttribute)
-		if isRecentMark(mark) && !strings.Contains(string(mark.Data), db.id) && !db.deletes.hasNotice(w.Table) {
-			if err := db.postNotice(ctx, w.Table); err != nil {
-				return nil, err
+func (db *DB) beginDeletes(ctx context.Context, c *Commit) (done func(), err error) {
+	counts := map[*deleteCount]bool{}
+	err = c.inBatches(func(writes []Write) error {
+		for i := range writes {
+			w := &writes[i]
+			if !w.Delete || !w.Table.Versioned || !w.Table.Lockable {
+				continue
 			}
+			mark := w.Old.Get(codec.InsertedAttribute)
+			if isRecentMark(mark) && !strings.Contains(string(mark.Data), db.id) && !db.deletes.hasNotice(w.Table) {
+				if err := db.postNotice(ctx, w.Table); err != nil {
+					return err
+				}
+			}
+			counts[db.deletes.countOf(w.Ref)] = true
 		}
-		counts = append(counts, db.deletes.countOf(w.Ref))
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, count := range counts {
+	for count := range counts {
 		count.begun.Add(1)
 	}
 	return func() {
-		for _, count := range counts {
+		for count := range counts {
 			count.ended.Add(1)
 		}
 	}, nil

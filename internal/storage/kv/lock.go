@@ -49,11 +49,15 @@ func newLock(ref Ref, kind lockKind, by owner, number uint64, expires time.Time)
 
 // lockOn returns the lock on an item as DynamoDB stores it, or nil.
 func lockOn(t *Table, stored attr.Item) *Lock {
-	value := stored.Get(codec.LockAttribute)
-	if !value.Exists() || t.Foreign {
+	if !stored.Get(codec.LockAttribute).Exists() || t.Foreign {
 		return nil
 	}
-	lock := &Lock{Ref: t.RefOf(stored), text: string(value.Data), kind: statementLock, owner: owner{home: t.Home}}
+	return new(parseLock(t.RefOf(stored), stored))
+}
+
+// parseLock returns the lock on an item that has one.
+func parseLock(ref Ref, stored attr.Item) Lock {
+	lock := Lock{Ref: ref, text: string(stored.Get(codec.LockAttribute).Data), kind: statementLock, owner: owner{home: ref.Table.Home}}
 	// A lock that does not parse counts as one that expired long ago.
 	if fields := strings.SplitN(lock.text, ":", 5); len(fields) == 5 && len(fields[0]) == 1 {
 		lock.number, _ = strconv.ParseUint(fields[2], 10, 64)

@@ -31,6 +31,17 @@ type member struct {
 	// atCommitPoint is set while a request that commits the transaction may have been applied.
 	atCommitPoint bool
 	wait          *wait
+	// watched is nil unless the member has withdrawn keys. It has, by id, what a queue's released would be for those.
+	watched map[string]chan struct{}
+	// loweredThrough is the number of the member's last request by the time that it last gave way. No lock up to that one is still Committing.
+	loweredThrough uint64
+}
+
+func (m *member) wakeWatchers(id string) {
+	if released := m.watched[id]; released != nil {
+		close(released)
+		delete(m.watched, id)
+	}
 }
 
 // queue is one claimed key.
@@ -61,8 +72,9 @@ type wait struct {
 	owner  owner
 	// optional is as in an edge.
 	optional bool
-	// over is closed when a wait in a queue has ended.
-	over chan struct{}
+	// over is closed when a wait in a queue has ended. With polls set, the lock may have gone before the wait began.
+	over  chan struct{}
+	polls bool
 	// yields, which may be read once over is closed, has the new holder let other pools go first.
 	yields bool
 }
@@ -134,12 +146,12 @@ func (l *lockTable) claim(m *member, ref Ref, id string, queueUp, optional bool)
 	return w, err
 }
 
-// watch starts a wait for a lock to go. Its over is nil unless the lock is that of the key's holder in this pool.
+// watch starts a wait for a lock to go. It polls unless the lock is that of the key's holder in this pool.
 // It returns no wait if that holder has replaced the lock.
 func (l *lockTable) watch(m *member, lock *Lock, optional bool) (*wait, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	w := &wait{ref: lock.Ref, owner: lock.owner, optional: optional}
+	w := &wait{ref: lock.Ref, owner: lock.owner, optional: optional, polls: true}
 	if q := l.queues[lock.ID()]; q != nil && q.holder.id == lock.owner.id {
 		if lock.number < q.firstNumber {
 			return nil, nil
@@ -147,7 +159,16 @@ func (l *lockTable) watch(m *member, lock *Lock, optional bool) (*wait, error) {
 		if q.released == nil {
 			q.released = make(chan struct{})
 		}
-		w.over = q.released
+		w.over, w.polls = q.released, false
+	} else if holder := l.members[lock.owner.id]; holder != nil && holder.watched != nil {
+		// Until its next poll, a wait that is over could pass for part of a deadlock.
+		if lock.Committing() && lock.number <= holder.loweredThrough {
+			return nil, nil
+		}
+		if holder.watched[lock.ID()] == nil {
+			holder.watched[lock.ID()] = make(chan struct{})
+		}
+		w.over = holder.watched[lock.ID()]
 	}
 	return l.startWait(m, w)
 }
@@ -196,6 +217,7 @@ func (l *lockTable) endWait(m *member) {
 func (l *lockTable) release(m *member, id string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	m.wakeWatchers(id)
 	q := l.queues[id]
 	if q == nil || q.holder != m {
 		return
@@ -212,13 +234,40 @@ func (l *lockTable) release(m *member, id string) {
 	close(q.holder.wait.over)
 }
 
-// replaced ends the waits for the locks that a key's holder had before the given one.
-func (l *lockTable) replaced(by *heldLock) {
+// withdraw takes a key out of the table though the member keeps its lock, unless someone is waiting for it here.
+func (l *lockTable) withdraw(m *member, id string) (withdrawn bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	q := l.queues[by.id]
-	q.firstNumber = by.number
-	q.wakeWatchers()
+	if q := l.queues[id]; q != nil && q.holder == m {
+		if len(q.waiters) > 0 || q.released != nil {
+			return false
+		}
+		delete(l.queues, id)
+	}
+	if m.watched == nil {
+		m.watched = map[string]chan struct{}{}
+	}
+	return true
+}
+
+// replaced ends the waits for the locks that a key's holder had before the given one.
+func (l *lockTable) replaced(m *member, by *heldLock) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if q := l.queues[by.id]; q != nil && q.holder == m {
+		q.firstNumber = by.number
+		q.wakeWatchers()
+	}
+}
+
+// lowered is replaced for all the keys that a member has withdrawn.
+func (l *lockTable) lowered(m *member, through uint64) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	m.loweredThrough = through
+	for id := range m.watched {
+		m.wakeWatchers(id)
+	}
 }
 
 // edgeOf returns what a transaction waits for, if anything, and reports whether it is one of the pool's.
@@ -244,7 +293,7 @@ type LockInfo struct {
 	BlockerLabel uint64
 }
 
-// Locks lists the locks that the pool's transactions hold and wait for, in no order.
+// Locks lists the locks that the pool's transactions hold and wait for, in no order. It leaves out those that have spilled.
 func (db *DB) Locks() []LockInfo {
 	l := &db.locks
 	l.mutex.Lock()

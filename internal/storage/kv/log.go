@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/fnv"
+	"iter"
 	"slices"
 	"sync"
 
@@ -20,6 +21,10 @@ import (
 const (
 	// bucketSize is about how many bytes of items a reader fetches to find one.
 	bucketSize = 128 << 10
+	// bucketItems bounds the memory that a bucket of very small items takes once it is read.
+	bucketItems = 2048
+	// bucketsAtOnce bounds the memory that writing a log takes.
+	bucketsAtOnce = 16
 	// pieceSize leaves an item room for its key.
 	pieceSize     = attr.MaxItemSize - 1<<10
 	dataAttribute = "data"
@@ -29,7 +34,7 @@ const (
 // logSize is the grid of items that a log may take: some buckets, each cut into at most some pieces.
 type logSize struct{ buckets, pieces int }
 
-func bucketsFor(itemBytes int) int { return itemBytes/bucketSize + 1 }
+func bucketsFor(items, bytes int) int { return max(items/bucketItems, bytes/bucketSize) + 1 }
 
 func bucketOf(id string, buckets int) int {
 	hash := fnv.New32a()
@@ -37,8 +42,14 @@ func bucketOf(id string, buckets int) int {
 	return int(hash.Sum32() % uint32(buckets)) //nolint:gosec // There are few buckets.
 }
 
-// bucket holds some of a log's entries, by the ids of their items.
-type bucket map[string]logEntry
+// bucket holds the bytes of some of a log's entries, by the ids of their items.
+type bucket map[string][]byte
+
+// entry returns the zero entry for an item that has none.
+func (b bucket) entry(id string) logEntry {
+	p := entryParser{data: b[id]}
+	return p.entry()
+}
 
 type bucketID struct {
 	owner  string
@@ -63,25 +74,28 @@ func pieceAt(o owner, bucket, piece int) store.Location {
 }
 
 // write stores a log. It returns the log's size even if it fails, so that the log can be deleted.
-func (l *logStore) write(ctx context.Context, o owner, buckets int, entries []logEntry) (logSize, error) {
-	members, pieces := make([][]*logEntry, buckets), make([]int, buckets)
-	for i := range entries {
-		n := bucketOf(entries[i].id, buckets)
-		members[n] = append(members[n], &entries[i])
+func (l *logStore) write(ctx context.Context, o owner, buckets int, members func(bucket int) iter.Seq[*heldLock]) (_ logSize, err error) {
+	pieces := make([]int, buckets)
+	for first := 0; first < buckets && err == nil; first += bucketsAtOnce {
+		err = l.store.Parallel(ctx, min(bucketsAtOnce, buckets-first), func(ctx context.Context, i int) (err error) {
+			pieces[first+i], err = l.writeBucket(ctx, o, first+i, encodeBucket(members(first+i)))
+			return err
+		})
 	}
-	err := l.store.Parallel(ctx, buckets, func(ctx context.Context, n int) error {
-		cut := slices.Collect(slices.Chunk(encodeBucket(members[n]), pieceSize))
-		pieces[n] = len(cut)
-		for i, piece := range cut {
-			at := pieceAt(o, n, i)
-			item := at.Key.With(dataAttribute, attr.B(piece)).With(piecesAttribute, integer(len(cut)))
-			if _, err := l.store.Write(ctx, nil, store.Action{Location: at, Put: item, Idempotent: true}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 	return logSize{buckets, slices.Max(pieces)}, err
+}
+
+// writeBucket returns how many pieces the bucket has, even if it fails.
+func (l *logStore) writeBucket(ctx context.Context, o owner, number int, data []byte) (pieces int, _ error) {
+	cut := slices.Collect(slices.Chunk(data, pieceSize))
+	for i, piece := range cut {
+		at := pieceAt(o, number, i)
+		item := at.Key.With(dataAttribute, attr.B(piece)).With(piecesAttribute, integer(len(cut)))
+		if _, err := l.store.Write(ctx, nil, store.Action{Location: at, Put: item, Idempotent: true}); err != nil {
+			return len(cut), err
+		}
+	}
+	return len(cut), nil
 }
 
 // bucketRoom is where a bucket is put together and compressed.
@@ -89,12 +103,12 @@ type bucketRoom struct{ plain, compressed []byte }
 
 var bucketRooms = sync.Pool{New: func() any { return new(bucketRoom) }}
 
-func encodeBucket(entries []*logEntry) []byte {
+func encodeBucket(members iter.Seq[*heldLock]) []byte {
 	room, _ := bucketRooms.Get().(*bucketRoom)
 	defer bucketRooms.Put(room)
-	// An entry also names its table and its lock, which about doubles a small item.
-	room.plain = slices.Grow(room.plain[:0], min(3*bucketSize, 512*len(entries)))
-	for _, entry := range entries {
+	room.plain = room.plain[:0]
+	for lock := range members {
+		entry := lock.logEntry()
 		room.plain = entry.append(room.plain)
 	}
 	room.compressed = s2.EncodeSnappy(room.compressed[:cap(room.compressed)], room.plain)

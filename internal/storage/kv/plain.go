@@ -26,7 +26,7 @@ type plainWrite struct {
 
 func (s *smallCommit) sendPlain(ctx context.Context) (Receipt, error) {
 	db := s.txn.db
-	p := plainWrite{smallCommit: s, write: &s.Writes[0], locked: len(s.txn.held) > 0}
+	p := plainWrite{smallCommit: s, write: &s.Writes[0], locked: s.txn.HoldsLocks()}
 	var retry *backoff.Backoff
 	for {
 		receipt, err := db.store.Send(ctx, store.Writes{Permit: s.Permit, Build: p.build})
@@ -89,7 +89,7 @@ func (p *plainWrite) investigate(ctx context.Context, final bool) store.Verdict 
 func (p *plainWrite) judgeByLock(ctx context.Context) store.Verdict {
 	t, w := p.txn, p.write
 	stored, err := t.db.store.Get(ctx, store.Source{Table: w.Table.Name}, w.Key)
-	if err != nil || hasSameLock(stored, t.held[w.ID()].stored) {
+	if err != nil || hasSameLock(stored, t.held.get(w.ID()).stored) {
 		return store.Unsure
 	}
 	if hasHadVersion(stored, p.version) {

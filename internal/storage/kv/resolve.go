@@ -68,7 +68,7 @@ func (r *resolver) resolveLocked(ctx context.Context, stored attr.Item, lock *Lo
 	if b := (breaker{db: r.db, lock: lock, aliveUntil: record.expires()}); err == nil && b.expired() {
 		r.db.recoverLog(ctx, lock.owner, record)
 	}
-	entry := entries[lock.ID()]
+	entry := entries.entry(lock.ID())
 	if entry.lock != lock.text {
 		return asStored, entries != nil, err
 	}

@@ -3,7 +3,6 @@ package kv
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ func (t *Txn) commitSmall(ctx context.Context, c *Commit) (Receipt, error) {
 		rejection, rejected := errors.AsType[*store.RejectionError](err)
 		if !rejected {
 			if err == nil {
-				t.forget(t.heldLocks())
+				t.forgetAll()
 				t.end(ctx, nil)
 			}
 			return receipt, err
@@ -53,11 +52,11 @@ func (t *Txn) lockForSmallCommit(ctx context.Context, c *Commit) error {
 	kind := statementLock
 	if c.Strict && (c.VerifyRanges != nil || len(c.Writes) > 1) {
 		kind = commitLock
-	} else if len(t.held) == 0 {
+	} else if t.held.len() == 0 {
 		return nil
 	}
 	return t.lockWrites(ctx, c.Writes, kind, func(w *Write) bool {
-		return t.held[w.ID()] != nil || w.Table.Lockable && (w.Put != nil || w.Delete)
+		return t.held.get(w.ID()) != nil || w.Table.Lockable && (w.Put != nil || w.Delete)
 	})
 }
 
@@ -110,11 +109,11 @@ func (s *smallCommit) sendTransaction(ctx context.Context) error {
 // isPlain reports whether a plain write will do: one whose outcome can be told after a lost reply, or that has no better way.
 func (s *smallCommit) isPlain() bool {
 	t, w := s.txn, &s.Writes[0]
-	if len(s.Writes) > 1 || len(t.held) > 1 {
+	if len(s.Writes) > 1 || t.held.len() > 1 {
 		return false
 	}
-	if len(t.held) == 1 {
-		return t.held[w.ID()] != nil
+	if t.held.len() == 1 {
+		return t.held.get(w.ID()) != nil
 	}
 	// Only a token keeps a deletion with no condition from arriving late, and removing a newer row.
 	if w.Delete && w.Condition == nil {
@@ -144,8 +143,11 @@ func (s *smallCommit) scope() commitScope {
 func (s *smallCommit) build() store.List {
 	t := s.txn
 	s.version, s.sentAt = newVersion(s.scope()), time.Now()
-	s.actions = make(store.List, len(s.Writes), len(s.Writes)+len(t.held))
-	others := maps.Clone(t.held)
+	s.actions = make(store.List, len(s.Writes), len(s.Writes)+t.held.len())
+	others := map[string]*heldLock{}
+	for held := range t.held.all() {
+		others[held.id] = held
+	}
 	for i := range s.Writes {
 		w := &s.Writes[i]
 		var held *heldLock
@@ -230,7 +232,7 @@ func checkCondition(w *Write) store.Condition {
 func (s *smallCommit) examine(rejection *store.RejectionError) (*Lock, error) {
 	var blocker *Lock
 	for i, stored := range rejection.Failed {
-		if i >= len(s.Writes) || s.txn.held[s.Writes[i].ID()] != nil {
+		if i >= len(s.Writes) || s.txn.held.get(s.Writes[i].ID()) != nil {
 			return nil, ErrLockLost
 		}
 		w := &s.Writes[i]

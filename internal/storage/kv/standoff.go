@@ -31,18 +31,26 @@ func (t *Txn) awaitCommit(ctx context.Context, lock *Lock) error {
 // giveWay takes a transaction back to where it stood before its commit, and waits for the commit that has a lock.
 // The transaction keeps out writers as before, but no verification waits for it any more.
 func (t *Txn) giveWay(ctx context.Context, to *Lock, deadline time.Time) error {
-	var targets []*target
-	for _, held := range t.held {
-		if held.Committing() {
-			targets = append(targets, &target{Ref: held.Ref, kind: statementLock, lower: true})
-		}
+	err := t.held.inBatches((*heldLock).Committing, func(locks []*heldLock) error { return t.lower(ctx, locks) })
+	if err != nil {
+		return err
+	}
+	t.db.locks.lowered(t.member, t.lockNumber.Load())
+	return t.awaitUntil(ctx, to, Wait, deadline)
+}
+
+// lower makes statement locks of some later ones.
+func (t *Txn) lower(ctx context.Context, locks []*heldLock) error {
+	targets := make([]*target, len(locks))
+	for i, held := range locks {
+		targets[i] = &target{Ref: held.Ref, kind: statementLock, lower: true}
 	}
 	a := acquisition{txn: t, policy: Wait}
 	if err := a.run(ctx, slices.Clone(targets)); err != nil {
 		return err
 	}
 	for _, target := range targets {
-		t.db.locks.replaced(target.held)
+		t.db.locks.replaced(t.member, target.held)
 	}
-	return t.awaitUntil(ctx, to, Wait, deadline)
+	return t.spillAgain()
 }

@@ -3,12 +3,9 @@ package kv
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/store"
 )
 
@@ -34,13 +31,15 @@ type Txn struct {
 	member    *member
 	heartbeat *heartbeat
 	// held has the locks that DynamoDB has acknowledged, and unsure the items whose last lock request went unanswered.
-	held       map[string]*heldLock
+	held       heldLocks
 	unsure     map[string]Ref
 	lockNumber atomic.Uint64
 	// skipsOptional is set once an optional wait has met a deadlock. The others would each take as long to meet it again.
 	skipsOptional bool
 	// writing is set during a Commit that writes.
 	writing bool
+	// attempts counts the times that a large commit has set out to lock its items.
+	attempts uint64
 	// log is the size of the log that the transaction may have written.
 	log logSize
 	// outcome says what Rollback must allow for after a large commit has failed.
@@ -50,22 +49,12 @@ type Txn struct {
 	ended   bool
 }
 
-// heldLock is an item that the transaction has locked.
-type heldLock struct {
-	Lock
-	// id is the item's.
-	id string
-	// stored is the item as DynamoDB has it, with the lock. Unless exact is set, it is only known to meet the lock's condition.
-	stored attr.Item
-	exact  bool
-}
-
 // Begin starts a transaction. It sends nothing.
 func (db *DB) Begin(options Options) *Txn { return &Txn{Options: options, db: db} }
 
 // Reader returns a reader for the transaction as it now stands.
 func (t *Txn) Reader() Reader {
-	if len(t.held) == 0 {
+	if t.held.len() == 0 {
 		return t.db.Reader()
 	}
 	return Reader{db: t.db, self: t.member.id, careful: true}
@@ -91,15 +80,15 @@ func (t *Txn) ConfirmLocks(ctx context.Context) error {
 func (t *Txn) join(wanted Ref) {
 	if t.member == nil {
 		t.member = t.db.locks.join(t.db.id, wanted.Table.Home, t.Label)
-		t.held, t.unsure = map[string]*heldLock{}, map[string]Ref{}
+		t.unsure = map[string]Ref{}
 	}
 }
 
 // HoldsLocks reports whether the transaction has any lock.
-func (t *Txn) HoldsLocks() bool { return len(t.held) > 0 }
+func (t *Txn) HoldsLocks() bool { return t.held.len() > 0 }
 
 // Holds reports whether the transaction has an item's lock.
-func (t *Txn) Holds(ref Ref) bool { return t.held[ref.ID()] != nil }
+func (t *Txn) Holds(ref Ref) bool { return t.held.get(ref.ID()) != nil }
 
 // owns reports whether a lock is the transaction's own.
 func (t *Txn) owns(lock *Lock) bool { return t.member != nil && lock.owner.id == t.member.id }
@@ -108,7 +97,7 @@ func (t *Txn) owns(lock *Lock) bool { return t.member != nil && lock.owner.id ==
 func (t *Txn) Unlock(ctx context.Context, refs ...Ref) error {
 	var locks []*heldLock
 	for _, ref := range refs {
-		if lock := t.held[ref.ID()]; lock != nil {
+		if lock := t.held.get(ref.ID()); lock != nil {
 			locks = append(locks, lock)
 		}
 	}
@@ -136,12 +125,30 @@ func (t *Txn) release(ctx context.Context, locks []*heldLock) (intact bool, err 
 // forget drops locks that DynamoDB no longer has, and lets the next in each queue go on.
 func (t *Txn) forget(locks []*heldLock) {
 	for _, lock := range locks {
-		delete(t.held, lock.id)
+		t.held.remove(lock.id)
 		t.db.locks.release(t.member, lock.id)
 	}
 }
 
-func (t *Txn) heldLocks() []*heldLock { return slices.Collect(maps.Values(t.held)) }
+// releaseAll is release for all the transaction's locks.
+func (t *Txn) releaseAll(ctx context.Context) (intact bool, err error) {
+	intact = true
+	err = t.held.inBatches(anyLock, func(locks []*heldLock) error {
+		stillHeld, err := t.release(ctx, locks)
+		intact = intact && stillHeld
+		return err
+	})
+	return intact, err
+}
+
+// forgetAll is forget for all the transaction's locks. Nobody queues for those that have spilled.
+func (t *Txn) forgetAll() {
+	for id := range t.held.inMemory {
+		t.db.locks.release(t.member, id)
+	}
+	t.held.spilled.close()
+	t.held = heldLocks{}
+}
 
 // Rollback ends the transaction and frees its locks. If ctx is done first, that goes on in the background.
 func (t *Txn) Rollback(ctx context.Context) { t.end(ctx, nil) }
@@ -151,9 +158,11 @@ func (t *Txn) end(ctx context.Context, last func(context.Context) error) {
 	ended := t.ended
 	t.ended = true
 	switch {
-	case ended || t.member == nil:
+	case ended:
 	case t.heartbeat == nil:
-		t.db.locks.leave(t.member)
+		if t.forgetAll(); t.member != nil {
+			t.db.locks.leave(t.member)
+		}
 	default:
 		// What cannot be cleared away expires, and the next writer to meet it does that.
 		t.db.background.finish(ctx, func(ctx context.Context) { _ = t.cleanUp(ctx, last) })
@@ -165,7 +174,7 @@ func (t *Txn) cleanUp(ctx context.Context, last func(context.Context) error) err
 		t.unlockRanges(ctx)
 		t.heartbeat.stop()
 		t.db.locks.leave(t.member)
-		t.forget(t.heldLocks())
+		t.forgetAll()
 	}()
 	if t.outcome == undecided {
 		return nil
@@ -176,7 +185,7 @@ func (t *Txn) cleanUp(ctx context.Context, last func(context.Context) error) err
 		}
 	}
 	err := t.findUnsure(ctx)
-	intact, failure := t.release(ctx, t.heldLocks())
+	intact, failure := t.releaseAll(ctx)
 	if failure != nil || err != nil {
 		return errors.Join(err, failure)
 	}
@@ -201,7 +210,7 @@ func (t *Txn) findUnsure(ctx context.Context) error {
 			return err
 		}
 		if lock := lockOn(ref.Table, stored); lock != nil && t.owns(lock) {
-			t.held[id] = &heldLock{Lock: *lock, id: id, stored: stored, exact: true}
+			t.held.put(&heldLock{Lock: *lock, id: id, stored: stored, exact: true})
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func (t *Txn) commitReads(ctx context.Context, c *Commit) error {
 	if err := t.Verify(ctx, *c); err != nil {
 		return err
 	}
-	intact, err := t.release(ctx, t.heldLocks())
+	intact, err := t.releaseAll(ctx)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,14 @@ type Verification func(context.Context) ([]*Lock, error)
 
 // Verify fails as Commit would if a check or a range no longer holds. It ignores the other Writes, and writes nothing.
 func (t *Txn) Verify(ctx context.Context, c Commit) error {
-	checks := func(ctx context.Context) ([]*Lock, error) { return t.verifyChecks(ctx, &c) }
+	checks := func(ctx context.Context) (locks []*Lock, err error) {
+		err = c.inBatches(func(writes []Write) error {
+			found, err := t.verifyChecks(ctx, &c, writes)
+			locks = append(locks, found...)
+			return err
+		})
+		return locks, err
+	}
 	// The checks come last, so that an item which has kept its version stood so while the ranges were read.
 	return t.verifyAll(ctx, c.VerifyRanges, checks)
 }
@@ -68,9 +75,8 @@ func (t *Txn) verifyAll(ctx context.Context, verifications ...Verification) erro
 	return nil
 }
 
-func (t *Txn) verifyChecks(ctx context.Context, c *Commit) (locks []*Lock, _ error) {
+func (t *Txn) verifyChecks(ctx context.Context, c *Commit, writes []Write) (locks []*Lock, _ error) {
 	var (
-		writes    = c.Writes
 		positions []int
 		refs      []Ref
 	)
@@ -81,13 +87,13 @@ func (t *Txn) verifyChecks(ctx context.Context, c *Commit) (locks []*Lock, _ err
 		if !w.IsCheck() {
 			continue
 		}
-		if held := t.held[w.ID()]; held == nil || !held.exact {
+		if held := t.held.get(w.ID()); held == nil || !held.exact {
 			positions, refs, attributes = append(positions, i), append(refs, w.Ref), store.AppendAttributes(attributes, w.Condition)
 		} else if item := withoutLock(held.stored); !store.Holds(w.Condition, item) {
 			rejection.Failed[i] = item
 		}
 	}
-	found, err := t.readChecked(ctx, refs, attributes, len(t.held) == 0 && c.VerifyRanges == nil)
+	found, err := t.readChecked(ctx, refs, attributes, !t.HoldsLocks() && c.VerifyRanges == nil && c.Batches == nil)
 	if err != nil {
 		return nil, err
 	}

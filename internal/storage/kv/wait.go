@@ -61,7 +61,7 @@ func (t *Txn) awaitUntil(ctx context.Context, lock *Lock, policy WaitPolicy, dea
 // releaseStray releases a lock that a late request of the transaction's own has taken.
 func (t *Txn) releaseStray(ctx context.Context, stray *breaker) error {
 	stored, err := stray.read(ctx)
-	if err == nil && stray.lock.isOn(stored) && t.held[stray.lock.ID()] == nil {
+	if err == nil && stray.lock.isOn(stored) && t.held.get(stray.lock.ID()) == nil {
 		_, err = t.db.release(ctx, []storedItem{{stray.lock.Location(), stored}})
 	}
 	return err
@@ -74,7 +74,7 @@ func (t *Txn) awaitRelease(ctx context.Context, breaker *breaker, deadline time.
 	if wait == nil {
 		return err
 	}
-	if wait.over != nil {
+	if !wait.polls {
 		return t.waitOut(ctx, wait, nil, deadline)
 	}
 	return t.waitOut(ctx, wait, breaker.poll, deadline)
