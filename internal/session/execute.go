@@ -116,7 +116,7 @@ func (x *execution) openStorage() (*storage.Statement, error) {
 		c.readOnly = s.readOnly
 	}
 	settings := x.storageSettings()
-	settings.Writes = writesStored(x.plan)
+	settings.Writes, settings.Disk = writesStored(x.plan), &x.disk
 	switch {
 	case c.readOnly && settings.Writes:
 		return nil, errReadOnly()

@@ -31,7 +31,7 @@ func (a arrival) table() *table.Table { return a.entry.Owner }
 // arrivals yields those of the writes that have not yet waited for others' range locks.
 func (w *workspace) arrivals() iter.Seq[arrival] {
 	return func(yield func(arrival) bool) {
-		for _, c := range w.buffer.ChangesSince(w.admitted) {
+		for c := range w.buffer.ChangesSince(w.admitted) {
 			e := c.Entry
 			if e.Kind != buffer.Row || !e.Table.Lockable || !c.After.Exists() {
 				continue

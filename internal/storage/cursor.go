@@ -21,6 +21,7 @@ type Cursor struct {
 	view      buffer.View
 
 	stored *reader.Rows
+	own    *ownRows
 	next   stage
 	span   int
 	// taken counts the rows of each span that have been returned, if the reader does not keep to PerSpan itself.
@@ -101,9 +102,11 @@ func (c *Cursor) openRows() (reader.Sequence, error) {
 	} else if request.Index == nil && request.Limit == 0 && c.policy.tracking >= verified && s.rowLimit > 0 && c.read.Filter == nil {
 		request.Limit = s.rowLimit + 1
 	}
-	var own []reader.Row
+	var own reader.Sequence
 	if overridden > 0 {
-		own, options.Skip = ownRows(c.view, c.table, &request)
+		c.own.close()
+		c.own = s.newOwnRows(c.ctx)
+		own, options.Skip = c.own.find(c.view, c.table, &request)
 	}
 	c.stored = s.manager.rows.Open(c.ctx, c.table, request, options)
 	rows := c.stored.Next
@@ -181,8 +184,8 @@ func (c *Cursor) unfinishedRows() (reader.Sequence, error) {
 	for _, e := range entries {
 		scratch.Verify(e)
 	}
-	rows, _ := ownRows(scratch.View(false), c.table, &c.read.Request)
-	return reader.Of(rows), nil
+	rows, _ := new(ownRows).find(scratch.View(false), c.table, &c.read.Request)
+	return rows, nil
 }
 
 func (c *Cursor) filtered(rows reader.Sequence) stage {
@@ -225,6 +228,10 @@ func (c *Cursor) mustWaitFor(row *reader.Row) bool {
 
 // Next returns nil after the last row. The caller may keep a row unless the Read is Transient, but not change it.
 func (c *Cursor) Next() (value.Row, error) {
+	defer c.statement.leaveEntries()
+	if err := c.statement.useEntries(); err != nil {
+		return nil, err
+	}
 	for {
 		row, matches, err := c.next()
 		if err != nil {
@@ -262,5 +269,6 @@ func (c *Cursor) Close() {
 	if c.stored != nil {
 		c.stored.Close()
 	}
+	c.own.close()
 	c.protected, c.next = nil, func() (*reader.Row, bool, error) { return nil, false, nil }
 }

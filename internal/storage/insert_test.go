@@ -54,7 +54,7 @@ func TestALargeInsertReportsItsFirstFaultAndWritesNothing(t *testing.T) {
 	sends(t, db, "", func() {
 		db.Fails(1226, "INSERT /*+ SET_VAR(monosql_max_write_units=1399) */ INTO t VALUES "+head)
 		db.Fails(1226, "INSERT /*+ SET_VAR(monosql_max_write_units=699) "+blindly[len("/*+ "):]+" INTO t VALUES "+head)
-		db.Fails(1038, "INSERT /*+ SET_VAR(monosql_memory_budget=100000) */ INTO t VALUES "+head)
+		db.Fails(1038, "INSERT /*+ SET_VAR(monosql_memory_budget=100000) SET_VAR(monosql_disk_budget=0) */ INTO t VALUES "+head)
 	})
 	db.Run("INSERT /*+ SET_VAR(monosql_max_write_units=1500) */ INTO t VALUES " + head)
 }

@@ -245,7 +245,7 @@ func TestAReadThatRunsOutOfMemoryLeavesItsTransactionUsable(t *testing.T) {
 	ours, _ := twoPools(t, pessimistic)
 	ours.Run("INSERT INTO t (id) VALUES " + tuples(3, 500, "%d"))
 	tx := begin(ours, repeatableRead)
-	script(tx.Runner, "SET monosql_memory_budget = 100000; UPDATE t SET a = 1 WHERE id = 1")
+	script(tx.Runner, "SET monosql_memory_budget = 100000, monosql_disk_budget = 0; UPDATE t SET a = 1 WHERE id = 1")
 	tx.Fails(1038, "SELECT SUM(a) FROM t")
 	script(tx.Runner, "UPDATE t SET a = 2 WHERE id = 2; COMMIT")
 	ours.Expect("SELECT SUM(a) FROM t", "3")

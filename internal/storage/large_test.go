@@ -60,9 +60,15 @@ func isCommitPoint(r testdb.Request) bool {
 const shortRetries = "retryDeadline=20ms"
 
 // mortalAndSurvivor is twoProcesses for a test in which the first dies.
-func mortalAndSurvivor(t *testing.T) (mortal, survivor *testdb.DB) {
+func mortalAndSurvivor(t *testing.T, parameters ...string) (mortal, survivor *testdb.DB) {
 	_, survivor = twoProcesses(t)
-	return survivor.Server.Open(testdb.Scans, shortRetries), survivor
+	return survivor.Server.Open(append(parameters, testdb.Scans, shortRetries)...), survivor
+}
+
+// inMemoryAndSpilled runs a test with the parameter for each budget.
+func inMemoryAndSpilled(t *testing.T, test func(t *testing.T, budget string)) {
+	t.Run("in memory", func(t *testing.T) { test(t, "monosql_disk_budget=0") })
+	t.Run("spilled", func(t *testing.T) { test(t, testdb.Spilling) })
 }
 
 // dieInCommit has a pool die in a large statement, just before its commit point or just after.
@@ -124,9 +130,11 @@ func atEveryRequest(t *testing.T, test func(t *testing.T, requests int) (reached
 	}
 }
 
-func TestCrashAtEveryRequestOfALargeCommit(t *testing.T) {
+func TestCrashAtEveryRequestOfALargeCommit(t *testing.T) { inMemoryAndSpilled(t, crashAtEveryRequest) }
+
+func crashAtEveryRequest(t *testing.T, budget string) {
 	atEveryRequest(t, func(t *testing.T, requests int) bool {
-		dead, db := mortalAndSurvivor(t)
+		dead, db := mortalAndSurvivor(t, budget)
 		tx := mixedChange(dead)
 		halt := dead.Network.DieAfter(requests)
 		done := started(t.Context(), tx, "COMMIT")
@@ -153,8 +161,12 @@ func TestCrashAtEveryRequestOfALargeCommit(t *testing.T) {
 }
 
 func TestCancellationAtEveryRequestOfALargeStatement(t *testing.T) {
+	inMemoryAndSpilled(t, cancelAtEveryRequest)
+}
+
+func cancelAtEveryRequest(t *testing.T, budget string) {
 	atEveryRequest(t, func(t *testing.T, requests int) bool {
-		db, _ := twoProcesses(t)
+		db, _ := twoProcesses(t, budget)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		var sent atomic.Int64
@@ -179,8 +191,12 @@ func TestCancellationAtEveryRequestOfALargeStatement(t *testing.T) {
 }
 
 func TestLargeCommitsThroughABadNetwork(t *testing.T) {
+	inMemoryAndSpilled(t, commitThroughABadNetwork)
+}
+
+func commitThroughABadNetwork(t *testing.T, budget string) {
 	synctest.Test(t, func(t *testing.T) {
-		first, second := twoProcesses(t)
+		first, second := twoProcesses(t, budget)
 		first.Run("INSERT INTO t VALUES " + tuples(3, 110, "%d, 0"))
 		var (
 			running sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/value"
 	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/kv"
@@ -66,13 +67,14 @@ func (l *rowLocker) batchSize() int {
 
 // gather takes the next rows. A row that comes twice, for two spans, starts no second request.
 func (l *rowLocker) gather() (batch []lockCandidate, _ error) {
-	for size := l.batchSize(); len(batch) < size; {
+	for size, bytes := l.batchSize(), 0; len(batch) < size && !l.cursor.statement.fillsBatch(len(batch), bytes); {
 		row, matches, err := l.input()
 		if row == nil || err != nil {
 			l.exhausted = true
 			return batch, err
 		}
 		batch = append(batch, lockCandidate{row, matches, l.cursor.entryOf(row)})
+		bytes += memory.RowBytes(row.Values)
 	}
 	return batch, nil
 }

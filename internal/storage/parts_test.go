@@ -114,7 +114,7 @@ func TestRowsSortedLongAfterTheirRead(t *testing.T) {
 	for range 2 {
 		db.Expect("SELECT COUNT(DISTINCT id), COUNT(id), SUM(n < 0), MIN(n) FROM t", "12000 12000 150 -12000")
 	}
-	db.Fails(1038, "UPDATE /*+ SET_VAR(monosql_memory_budget=1000000) */ t SET n = 0")
+	db.Fails(1038, "UPDATE /*+ SET_VAR(monosql_memory_budget=1000000) SET_VAR(monosql_disk_budget=0) */ t SET n = 0")
 }
 
 const family = `CREATE TABLE parent (id INT PRIMARY KEY);

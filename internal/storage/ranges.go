@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
@@ -104,10 +105,11 @@ func (rs protectedRanges) close(b *buffer.Buffer) {
 	}
 }
 
-func (rs protectedRanges) noteUndone(changes []buffer.Change) {
+func (rs protectedRanges) noteUndone(changes iter.Seq[buffer.Change]) {
 	for _, r := range rs {
-		for _, c := range changes {
-			if r.known.Image(c.Entry) == nil {
+		for c := range changes {
+			// A row that is verified or locked stays known.
+			if c.Entry.Protected() || r.known.Image(c.Entry) == nil {
 				continue
 			}
 			if r.undone == nil {

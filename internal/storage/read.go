@@ -6,10 +6,8 @@ import (
 
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/value"
-	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/kv"
 	"github.com/monosql/monosql/internal/storage/reader"
-	"github.com/monosql/monosql/internal/storage/table"
 )
 
 // Lock is a SELECT's locking clause.
@@ -123,45 +121,4 @@ func (s *Statement) Count(ctx context.Context, read Read) (int64, error) {
 			return n, err
 		}
 	}
-}
-
-// ownRows returns, in the request's order, the rows that a view has in a request's
-// spans. It also marks the whole keys of which DynamoDB need not be asked.
-func ownRows(view buffer.View, t *table.Table, request *reader.Request) (rows []reader.Row, skip []bool) {
-	add := func(image *buffer.Image, span int) {
-		rows = append(rows, reader.Row{Values: image.Row, Item: image.Item, Span: span})
-	}
-	if request.Index == nil {
-		for image := range view.Rows(t, nil, nil) {
-			add(image, 0)
-		}
-		(&reader.Request{Table: request.Table, Index: request.Table.Primary}).Sort(rows)
-		return rows, nil
-	}
-	skip = make([]bool, len(request.Spans))
-	for i, span := range request.Spans {
-		var byKey *buffer.Image
-		if !request.IsRange(i) {
-			if ref, ok := request.Locate(t, i); ok {
-				byKey = view.ImageOf(ref.ID())
-			}
-		}
-		before := len(rows)
-		if request.Index == t.Primary && !request.IsRange(i) {
-			if byKey != nil && byKey.Exists() && t.Layout.Matcher(request.Index, span)(byKey.Row) {
-				add(byKey, i)
-			}
-		} else {
-			matches := t.Layout.Matcher(request.Index, span)
-			for image := range view.Rows(t, request.Index, span.Equal) {
-				if matches(image.Row) {
-					add(image, i)
-				}
-			}
-		}
-		// A guard that exists leads to its row, which the view has or not in its own right.
-		skip[i] = !request.IsRange(i) && len(rows) > before || byKey != nil && (!byKey.Exists() || request.Index == t.Primary)
-	}
-	request.Sort(rows)
-	return rows, skip
 }

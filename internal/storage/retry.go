@@ -85,6 +85,7 @@ func (s *Statement) prepareRetry(ctx context.Context, err error) bool {
 // undoAttempt takes back all that an attempt has done, but for its locks.
 func (s *Statement) undoAttempt() {
 	if s.tx == nil {
+		s.buffer.Close()
 		s.buffer, s.ranges, s.admitted = new(buffer.Buffer), nil, buffer.Mark{}
 		return
 	}
@@ -95,7 +96,7 @@ func (s *Statement) undoAttempt() {
 
 // startOver gives a statement outside a transaction a new workspace, with no locks.
 func (s *Statement) startOver(ctx context.Context) {
-	s.locks.Rollback(ctx)
+	s.close(ctx)
 	*s.workspace = s.manager.newWorkspace(s.mode)
 	s.locks.Options = s.lockOptions()
 	s.lessons.items, s.lessons.sent, s.lessons.snapshot = nil, nil, nil
@@ -108,6 +109,7 @@ func (s *Statement) retryInTransaction(ctx context.Context, conflict *buffer.Con
 	}
 	s.undoAttempt()
 	s.lessons.learn(conflict)
+	s.lessons.readFirst = s.lessons.readFirst || s.attempt.spilled
 	mustStay := func(e *buffer.Entry) bool { return e.Kind != buffer.Count && e.OverridesStore() }
 	return !conflict.Any(mustStay) && s.retries.pace(ctx, s.manager.store, 0)
 }
@@ -124,6 +126,8 @@ func (s *Statement) retryAfterConflict(ctx context.Context, conflict *buffer.Con
 	}
 	l.learn(conflict)
 	l.sent = s.buffer
+	// The conflict tells only of one batch, and the guesses of the later ones are untested.
+	l.readFirst = l.readFirst || s.attempt.spilled
 	// The longer a statement takes, the less likely it is ever to find all its rows unchanged.
 	if s.Atomic && (s.retries.failures >= promptRetries || large && conflict.Any(isStaleRow)) {
 		l.lockTargets, l.lockSources = true, l.lockSources || conflict.Any(isSource)

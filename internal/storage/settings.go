@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/monosql/monosql/internal/sql/memory"
+	"github.com/monosql/monosql/internal/sql/spill"
 	"github.com/monosql/monosql/internal/storage/kv"
 )
 
@@ -41,6 +42,8 @@ type Settings struct {
 	// Connection names the session in the list of locks.
 	Connection uint64
 	Memory     *memory.Account
+	// Disk, if set, bounds the temporary files that take what outgrows Memory.
+	Disk *spill.Disk
 }
 
 func (s *Settings) lockOptions() kv.Options {

@@ -42,6 +42,10 @@ type attempt struct {
 	locks, disturbed bool
 	// empty has the tables that are known to have no rows.
 	empty []*schema.Table
+	// entryUsers counts the calls under way that hold entries of the buffer, and cached is the bytes of the Space that are paid for.
+	entryUsers, cached int
+	// spilled is set once the attempt has spilled the buffer.
+	spilled bool
 }
 
 // lessons are what the attempts that failed have taught the next.
@@ -112,6 +116,9 @@ func (s *Statement) beginAttempt() error {
 	if err := s.buffer.StartStatement(s.held); err != nil {
 		return err
 	}
+	if err := s.resumeSpace(); err != nil {
+		return err
+	}
 	return s.pinSnapshot()
 }
 
@@ -119,6 +126,7 @@ func (s *Statement) finishAttempt(ctx context.Context, err error) error {
 	if s.attempt.disturbed && err == nil && s.retries.mayReread() {
 		return errReread
 	}
+	s.shareDisk()
 	switch {
 	case s.attempt.write != nil:
 		return s.attempt.write.finish(ctx, err)
@@ -160,7 +168,7 @@ func (s *Statement) End(ctx context.Context, err error) error {
 	if s.tx != nil {
 		return explain(ctx, s.endInTransaction(ctx, err))
 	}
-	s.locks.Rollback(ctx)
+	s.close(ctx)
 	err = explain(ctx, err)
 	if err != nil && s.Begun() {
 		partial := sqlerr.PartialWrite.Wrap(err, "Statement stopped after writing %d rows, which stay written: %v", s.progress.rows, err)

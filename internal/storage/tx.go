@@ -15,7 +15,7 @@ import (
 type Tx struct {
 	workspace
 	savepoints []savepoint
-	// intents are the writes as their statements asked for them, kept under ReadCommitted.
+	// intents are the writes as their statements asked for them, kept under ReadCommitted until the buffer spills.
 	intents []writer.Intent
 	// readAfter is how many of the intents came before the last statement that read other rows.
 	readAfter int
@@ -97,16 +97,14 @@ func (tx *Tx) Verify(ctx context.Context) error {
 }
 
 // Rollback ends the transaction, and frees its locks. If ctx is done first, that goes on in the background.
-func (tx *Tx) Rollback(ctx context.Context) { tx.locks.Rollback(ctx) }
+func (tx *Tx) Rollback(ctx context.Context) { tx.close(ctx) }
 
 // Commit ends the transaction, having written all of it or none.
 func (tx *Tx) Commit(ctx context.Context, settings Settings) (err error) {
 	tx.locks.Options = settings.lockOptions()
 	defer func() {
-		if err != nil {
-			tx.Rollback(ctx)
-			err = explain(ctx, err)
-		}
+		tx.close(ctx)
+		err = explain(ctx, err)
 	}()
 	if tx.mode.Pessimistic {
 		if err := tx.admit(ctx); err != nil {
@@ -126,7 +124,7 @@ func (tx *Tx) Commit(ctx context.Context, settings Settings) (err error) {
 }
 
 func (tx *Tx) mayRebase(conflict *buffer.ConflictError) bool {
-	return tx.mode.Isolation == ReadCommitted && !tx.touched && !conflict.Any((*buffer.Entry).Protected)
+	return tx.mode.Isolation == ReadCommitted && !tx.touched && !tx.buffer.HasSpilled() && !conflict.Any((*buffer.Entry).Protected)
 }
 
 // rebase makes the transaction's writes again on the rows as they now stand, so that the later committer overwrites.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/monosql/monosql/internal/dynamo/store"
 	"github.com/monosql/monosql/internal/sql/schema"
+	"github.com/monosql/monosql/internal/sql/spill"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/commit"
@@ -28,10 +29,18 @@ type workspace struct {
 	// tables holds the definitions that have been used.
 	tables   []*schema.Table
 	rowLimit int
+	// space is nil until something spills.
+	space *spill.Space
 }
 
 func (m *Manager) newWorkspace(mode Mode) workspace {
 	return workspace{manager: m, mode: mode, buffer: new(buffer.Buffer), locks: m.Items.Begin(kv.Options{})}
+}
+
+// close frees the workspace's locks, unless it has committed, and its temporary file.
+func (w *workspace) close(ctx context.Context) {
+	w.locks.Rollback(ctx)
+	w.buffer.Close()
 }
 
 // Table fails with schema.ErrStale if the workspace has rows of another definition of the table.
@@ -75,9 +84,9 @@ func (w *workspace) checkCommittable() error {
 	if w.buffer.Items() <= store.MaxTransactionItems || !slices.ContainsFunc(w.tables, takesNoLocks) {
 		return nil
 	}
-	for _, c := range w.buffer.Journal() {
-		if !c.Entry.Table.Lockable {
-			return &kv.TooLargeError{Table: c.Entry.Table, Items: w.buffer.Items()}
+	for e := range w.buffer.Outlines() {
+		if e.Written() && !e.Table.Lockable {
+			return &kv.TooLargeError{Table: e.Table, Items: w.buffer.Items()}
 		}
 	}
 	return nil
@@ -87,13 +96,13 @@ func takesNoLocks(t *schema.Table) bool { return t.Attached || t.Format < schema
 
 // commit writes the buffer, provided that what was read still holds.
 func (w *workspace) commit(ctx context.Context) (commit.Outcome, error) {
-	writes := len(w.buffer.Journal()) > 0
-	strict := w.mode.Isolation == Serializable && (len(w.buffer.Reads()) > 0 || len(w.ranges) > 0) || writes && w.ranges.anyStrict()
+	writes := w.buffer.Mark().HasWrites()
+	strict := w.mode.Isolation == Serializable && (w.buffer.Mark().HasReads() || len(w.ranges) > 0) || writes && w.ranges.anyStrict()
 	if writes {
 		if err := w.ranges.lockIndexRanges(ctx, w.locks); err != nil {
 			return commit.Outcome{}, err
 		}
-	} else if w.mode.Isolation != Serializable && (len(w.buffer.Reads()) > 1 || len(w.ranges) > 0) {
+	} else if w.mode.Isolation != Serializable && (w.buffer.Mark().Reads() > 1 || len(w.ranges) > 0) {
 		// A commit that has verified its reads comes before any that then changes them. Without a wait for it, this could see only the later one.
 		strict, w.locks.PassesLargeCommits = true, true
 		w.ranges.makeStrict()
@@ -126,8 +135,10 @@ func (w *workspace) protectedTables() (tables []*schema.Table) {
 			tables = append(tables, t.Table)
 		}
 	}
-	for e := range w.buffer.Protected() {
-		add(e.Owner)
+	for e := range w.buffer.Outlines() {
+		if e.Protected() {
+			add(e.Owner)
+		}
 	}
 	for _, r := range w.ranges {
 		add(r.table)

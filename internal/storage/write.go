@@ -16,13 +16,15 @@ import (
 	"github.com/monosql/monosql/internal/storage/writer"
 )
 
-// Write is one attempt's changes to rows, each made inside a Step.
+// Write is one attempt's changes to rows, each made inside a Step. If it may spill, those are made by WriteInRuns.
 type Write struct {
 	*writer.Writer
 	statement *Statement
 	items     writer.Loader
 	resume    Resumption
 	steps     []step
+	// runLength is how many rows to write before the buffer may next spill.
+	runLength int
 	// overwrite, if set, takes the rows in place of the buffer.
 	overwrite *commit.Overwrite
 }
@@ -52,11 +54,18 @@ func (s *Statement) Write(ctx context.Context, settings writer.Settings, resume 
 	if tx := s.tx; tx != nil {
 		w.WritesUnchangedRows = !tx.mode.Pessimistic
 		if tx.mode.Isolation == ReadCommitted {
-			w.Log = func(intent writer.Intent) { tx.intents = append(tx.intents, intent) }
+			w.Log = tx.noteIntent
 		}
 	}
 	s.attempt.write = w
 	return w
+}
+
+// noteIntent keeps none for a transaction that has spilled, since they would all be in memory.
+func (tx *Tx) noteIntent(intent writer.Intent) {
+	if !tx.buffer.HasSpilled() {
+		tx.intents = append(tx.intents, intent)
+	}
 }
 
 // Step makes the changes for one row, which are undone if it fails, and are never
@@ -91,16 +100,24 @@ func (w *Write) Step(number int, subject writer.Held, change func() (affected in
 // Finished reports whether an earlier attempt has written a step.
 func (w *Write) Finished(number int) bool { return w.statement.progress.finished[number] }
 
-// Hold takes hold of a row that a ForWrite read has returned. LoadHeld must follow before any Step.
-func (w *Write) Hold(t *table.Table, row value.Row) (writer.Held, error) {
+// Hold takes hold of a row that a ForWrite read has returned, and reports whether that is the
+// first time for one of the statement's targets. LoadHeld must follow before any Step.
+func (w *Write) Hold(t *table.Table, row value.Row, target int) (_ writer.Held, first bool, _ error) {
 	e, err := w.items.RowEntry(t, row)
 	if err != nil {
-		return writer.Held{}, err
+		return writer.Held{}, false, err
 	}
 	if image := w.statement.attempt.candidates.get(e.ID); e.Current() == nil && image != nil {
 		err = w.statement.buffer.Fill(e, image)
 	}
-	e.Observed = true
+	first = e.HeldBy&(1<<target) == 0
+	e.Observed, e.HeldBy = true, e.HeldBy|1<<target
+	return writer.Held{Entry: e}, first, err
+}
+
+// HoldAgain brings back a row that has left memory since Hold.
+func (w *Write) HoldAgain(t *table.Table, row value.Row) (writer.Held, error) {
+	e, err := w.items.RowEntry(t, row)
 	return writer.Held{Entry: e}, err
 }
 
@@ -214,12 +231,28 @@ func (w *Write) lockChanges(ctx context.Context) error {
 	if !w.items.Locks {
 		return nil
 	}
-	entries := slices.DeleteFunc(slices.Clone(s.buffer.Active()), func(e *buffer.Entry) bool {
+	needsLock := func(e *buffer.Entry) bool {
 		matters := e.Written() || e.Observed || e.State() == buffer.Assumed
-		return !matters || e.Kind == buffer.Count || !e.Table.Lockable || e.State() == buffer.Locked || e.Fresh
-	})
+		return matters && e.Kind != buffer.Count && e.Table.Lockable && e.State() != buffer.Locked && !e.Fresh
+	}
+	for entries := range s.buffer.ActiveBatches(needsLock) {
+		if err := w.lockEntries(ctx, entries); err != nil {
+			return err
+		}
+		if err := s.makeRoom(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Write) lockEntries(ctx context.Context, entries []*buffer.Entry) error {
+	s := w.statement
 	requests := make([]kv.LockRequest, len(entries))
 	for i, e := range entries {
+		if e.HasSpilled() {
+			entries[i] = s.buffer.Entry(e.Owner, e.Kind, e.Ref)
+		}
 		requests[i] = kv.LockRequest{Ref: e.Ref, ExpectAbsent: !e.Stored().Exists()}
 	}
 	results, err := s.lockForWrite(ctx, requests)
@@ -239,7 +272,7 @@ func (w *Write) lockChanges(ctx context.Context) error {
 
 func (w *Write) commitWhole(ctx context.Context) error {
 	s := w.statement
-	if len(s.buffer.Journal()) > 0 {
+	if s.buffer.Mark().HasWrites() {
 		if err := s.verifySample(); err != nil {
 			return err
 		}

@@ -36,23 +36,31 @@ func (w *writing) insert(plan *planner.Insert, progress *Progress) (err error) {
 	w.begin(storage.ByStep)
 	if in.proposals = progress.proposals; in.proposals == nil {
 		in.proposals = new(proposals)
+		// Only a statement that cannot spill uses them in a later attempt.
+		defer in.list.close()
 		if err := in.build(); err != nil {
 			return err
 		}
 		progress.proposals = in.proposals
 	}
-	if err := in.rehearse(in.prefetch); err != nil {
+	err = in.list.each(in.rows, func(first int, batch []proposal) error {
+		return in.rows.WriteInRuns(len(batch), func(from, to int) error { return in.writeBatch(first+from, batch[from:to]) })
+	})
+	if err != nil {
 		return err
-	}
-	for i := range in.list {
-		if err := in.step(i, writer.Held{}, func() (int64, error) { return in.write(i) }); err != nil {
-			return err
-		}
 	}
 	if err := in.ids.settle(); err != nil {
 		return err
 	}
 	return in.unfit
+}
+
+func (in *inserter) writeBatch(first int, batch []proposal) error {
+	err := in.rehearse(func() error { return in.prefetch(first, batch) })
+	for i := 0; i < len(batch) && err == nil; i++ {
+		err = in.step(first+i, writer.Held{}, func() (int64, error) { return in.write(first+i, &batch[i]) })
+	}
+	return err
 }
 
 // plain reports whether any clash is an error, unless the setting makes it an upsert.
@@ -74,27 +82,26 @@ func (in *inserter) rehearse(compute func() error) error {
 	return err
 }
 
-func (in *inserter) prefetch() error {
+func (in *inserter) prefetch(first int, batch []proposal) error {
 	upserts := in.Upsert && in.plain()
 	isFresh := func(p proposal) bool { return in.fresh(&p) }
-	if upserts && !slices.ContainsFunc(in.list, isFresh) && in.rows.OverwriteAll(in.into, len(in.list)) {
+	if upserts && !slices.ContainsFunc(batch, isFresh) && in.rows.OverwriteAll(in.into, len(batch)) {
 		return nil
 	}
 	independent := in.into.RowsAreIndependent()
 	return in.rows.Prefetcher().Inserts(writer.Inserts{
-		Table: in.into, Len: len(in.list), MayFail: in.unfit != nil, Strict: in.plain() && !in.Upsert, Upsert: upserts, Atomic: in.data.Atomic,
+		Table: in.into, Len: len(batch), MayFail: in.unfit != nil, Strict: in.plain() && !in.Upsert, Upsert: upserts, Atomic: in.data.Atomic,
 		Row: func(i int) (value.Row, bool) {
-			if in.rows.Finished(i) {
+			if in.rows.Finished(first + i) {
 				return nil, false
 			}
-			p := &in.list[i]
+			p := &batch[i]
 			return p.row, !in.fresh(p) && (!upserts || !independent)
 		},
 	})
 }
 
-func (in *inserter) write(i int) (affected int64, err error) {
-	p := &in.list[i]
+func (in *inserter) write(i int, p *proposal) (affected int64, err error) {
 	row := p.row
 	if p.generates || in.computes {
 		row = in.slab.Take(len(row))
@@ -146,7 +153,7 @@ func (in *inserter) write(i int) (affected int64, err error) {
 
 // reserve returns how many ids MySQL takes when row i needs one and has none left.
 func (in *inserter) reserve(i int) uint64 {
-	n := uint64(len(in.list)) //nolint:gosec // A length is not negative.
+	n := uint64(in.list.len()) //nolint:gosec // A length is not negative.
 	switch {
 	case in.ids.reserved:
 		return n - uint64(i) //nolint:gosec // Nor is a position.

@@ -26,9 +26,24 @@ type proposal struct {
 	id        uint64
 }
 
+func (p proposal) bytes() int { return rowBytes(p.row) + rowBytes(p.source) }
+
+// appendTo is for a proposal that has no id yet.
+func (p proposal) appendTo(data []byte) []byte {
+	return appendRow(appendRow(appendNumber(data, int(oneIf(p.generates))), p.row), p.source)
+}
+
+func (proposal) cut(data []byte) (p proposal, rest []byte) {
+	generates, rest := cutNumber(data)
+	p.row, rest = cutRow(rest)
+	p.source, rest = cutRow(rest)
+	p.generates = generates == 1
+	return p, rest
+}
+
 // proposals are the rows of an INSERT.
 type proposals struct {
-	list []proposal
+	list backlog[proposal]
 	// unfit is the error of the row after the last, which comes only once those have had their turn.
 	unfit error
 }
@@ -59,11 +74,11 @@ func (in *inserter) build() error {
 	if in.Values == nil || in.evaluatesDefaults() || !in.Table.HasPrimaryKey() {
 		fewestToShare = math.MaxInt
 	}
-	in.list = make([]proposal, cmp.Or(len(in.Values), len(in.Records), len(in.Rows)))
-	for _, p := range cores.Share(len(in.list), fewestToShare, in.buildListed) {
+	in.list.latest = make([]proposal, cmp.Or(len(in.Values), len(in.Records), len(in.Rows)))
+	for _, p := range cores.Share(len(in.list.latest), fewestToShare, in.buildListed) {
 		in.Env.RaiseWarnings(p.warnings)
 		if in.unfit = p.unfit; p.unfit != nil {
-			in.list = in.list[:p.row-1]
+			in.list.latest = in.list.latest[:p.row-1]
 			break
 		}
 	}
@@ -83,10 +98,10 @@ func (in *inserter) buildListed(first, end int) *proposer {
 	p := in.proposerAt(first)
 	for i := first; i < end && p.unfit == nil; i++ {
 		if in.Records != nil {
-			in.list[i], p.unfit = in.proposeRecord(p, in.Records[i])
+			in.list.latest[i], p.unfit = in.proposeRecord(p, in.Records[i])
 			continue
 		}
-		in.list[i], p.unfit = p.propose(nil, func(n int, row value.Row) (sqltypes.Value, bool, error) {
+		in.list.latest[i], p.unfit = p.propose(nil, func(n int, row value.Row) (sqltypes.Value, bool, error) {
 			if in.Values != nil {
 				return in.Values[i][n], true, nil
 			}
@@ -133,10 +148,19 @@ func (in *inserter) buildSelected() error {
 			return err
 		}
 		var next proposal
-		if next, p.unfit = p.propose(source, func(n int, _ value.Row) (sqltypes.Value, bool, error) { return in.selected(source, n), true, nil }); p.unfit == nil {
-			in.list = append(in.list, next)
+		if next, p.unfit = p.propose(source, func(n int, _ value.Row) (sqltypes.Value, bool, error) { return in.selected(source, n), true, nil }); p.unfit != nil {
+			return p.unfit
 		}
-		return p.unfit
+		if !in.list.add(in.rows, next) {
+			return nil
+		}
+		// No session keeps more warnings than this, so their order among the SELECT's own can no longer show.
+		if len(p.warnings) > math.MaxUint16 {
+			in.Env.RaiseWarnings(p.warnings)
+			p.warnings = nil
+		}
+		held.Release()
+		return in.list.putAway(in.data)
 	})
 	in.Env.RaiseWarnings(p.warnings)
 	if in.unfit = p.unfit; p.unfit != nil {

@@ -101,51 +101,6 @@ func (w *writing) step(number int, subject writer.Held, change func() (int64, er
 	return err
 }
 
-// match is a row of a target, with the row of the source that it first came in.
-type match struct {
-	target *planner.Target
-	source value.Row
-}
-
-func (m match) row() value.Row { return m.source[m.target.Offset:][:len(m.target.Table.Columns)] }
-
-// matches reads the whole source before anything changes, so that no row is met twice.
-func (w *writing) matches(source planner.Node, targets []planner.Target) ([]match, []writer.Held, error) {
-	type identity struct {
-		target *planner.Target
-		row    writer.Held
-	}
-	var (
-		matches []match
-		held    []writer.Held
-		met     = map[identity]bool{}
-	)
-	err := each(w.run, source, func(row value.Row) error {
-		for i := range targets {
-			m := match{&targets[i], row}
-			if m.row()[m.target.Table.Primary.Parts[0].Column].IsNull() {
-				continue // An outer join found nothing here.
-			}
-			t, err := w.data.Table(m.target.Table)
-			if err != nil {
-				return err
-			}
-			h, err := w.rows.Hold(t, m.row())
-			if err != nil {
-				return err
-			}
-			if id := (identity{m.target, h}); !met[id] {
-				met[id], matches, held = true, append(matches, m), append(held, h)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return matches, held, w.rows.LoadHeld(held, func(i int) value.Row { return matches[i].row() })
-}
-
 // each calls visit with every row of a node.
 func each(r *run, node planner.Node, visit func(value.Row) error) error {
 	rows, err := r.open(node)

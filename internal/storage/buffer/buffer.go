@@ -1,7 +1,8 @@
-// Package buffer holds a transaction's read set and write set. It does no I/O.
+// Package buffer holds a transaction's read set and write set. It sends no requests.
 //
 // Each item that the transaction meets has an [Entry]. Its writes are a journal
-// of changes to entries, which can be undone back to any [Mark].
+// of changes to entries, which can be undone back to any [Mark]. A buffer
+// that outgrows memory can [Buffer.Spill], and then keeps only its latest part there.
 package buffer
 
 import (
@@ -30,9 +31,12 @@ type Buffer struct {
 
 	// rows and items count the entries that take part in the commit.
 	rows, items int
-	// bytes is the memory that the images take, which account has been charged.
-	bytes   int
-	account *memory.Account
+	// bytes is the memory that the images take, of which account has been charged some or all.
+	bytes, charged int
+	account        *memory.Account
+	// statementsEnded tells which spilled entries are active.
+	statementsEnded int64
+	spilled         *spilled
 
 	newEntries slab.Of[Entry]
 }
@@ -62,26 +66,35 @@ func (m Mark) Earlier(other Mark) Mark {
 	return m
 }
 
+// Reads is how many items had joined the read set by then.
+func (m Mark) Reads() int { return m.reads }
+
+// HasWrites reports whether anything had been written by then.
+func (m Mark) HasWrites() bool { return m.changes > 0 }
+
 // Entry returns the entry of an item, which it makes if need be.
-func (b *Buffer) Entry(t *table.Table, kind Kind, ref kv.Ref) *Entry {
+func (b *Buffer) Entry(t *table.Table, kind Kind, ref kv.Ref) (e *Entry) {
 	id := ref.ID()
-	e := b.entries[id]
-	if e == nil {
-		if b.entries == nil {
-			b.entries = map[string]*Entry{}
-		}
+	if b.entries == nil {
+		b.entries = map[string]*Entry{}
+	}
+	switch e = b.lookUp(id); {
+	case e == nil:
 		e = b.newEntries.New()
 		e.Ref, e.ID, e.Kind, e.Owner = ref, id, kind, t
 		if kind == Count {
 			e.current = Absent
 		}
 		b.entries[id] = e
+	case e.spilled:
+		b.bringBack(e)
+		b.entries[id] = e
 	}
 	b.activate(e)
 	return e
 }
 
-// Find returns the entry with an id, or nil.
+// Find returns the entry with an id if it is in memory, or nil.
 func (b *Buffer) Find(id string) *Entry { return b.entries[id] }
 
 // Reserve makes room for some more written rows at once.
@@ -98,28 +111,23 @@ func (b *Buffer) activate(e *Entry) {
 	}
 }
 
-// Journal returns the changes so far, oldest first.
+// Journal returns the changes that are in memory, oldest first.
 func (b *Buffer) Journal() []Change { return b.journal }
 
-// ChangesSince returns the end of the journal.
-func (b *Buffer) ChangesSince(m Mark) []Change { return b.journal[m.changes:] }
-
-// Reads returns the entries that the commit must verify, and perhaps some that have been locked since.
-func (b *Buffer) Reads() []*Entry { return b.reads }
-
-// Protected yields the entries that are verified or locked, in no order.
-func (b *Buffer) Protected() iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		for _, e := range b.entries {
-			if e.Protected() && !yield(e) {
+// ChangesSince yields the end of the journal. The entries of changes that have spilled are only for reading, and their parents are left out.
+func (b *Buffer) ChangesSince(m Mark) iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		for position := m.changes; position < b.spilledMark().changes; position++ {
+			if !yield(b.spilledChange(position)) {
 				return
 			}
 		}
+		slices.Values(b.journal[b.resident(m).changes:])(yield)
 	}
 }
 
-// Active returns the entries that the running statement has met.
-func (b *Buffer) Active() []*Entry { return b.active }
+// Reads returns the entries in memory that the commit must verify, and perhaps some that have been locked since.
+func (b *Buffer) Reads() []*Entry { return b.reads }
 
 // Rows counts the rows that are written, verified or locked.
 func (b *Buffer) Rows() int { return b.rows }
@@ -129,7 +137,7 @@ func (b *Buffer) Items() int { return b.items }
 
 // WrittenRows counts the rows that are written.
 func (b *Buffer) WrittenRows() (n int) {
-	for _, e := range b.entries {
+	for e := range b.Outlines() {
 		if e.Kind == Row && e.Written() {
 			n++
 		}
@@ -141,10 +149,25 @@ func (b *Buffer) WrittenRows() (n int) {
 func (b *Buffer) Now() Clock { return b.clock }
 
 // Mark returns the present moment.
-func (b *Buffer) Mark() Mark { return Mark{len(b.journal), len(b.reads), len(b.pins)} }
+func (b *Buffer) Mark() Mark {
+	m := b.spilledMark()
+	return Mark{m.changes + len(b.journal), m.reads + len(b.reads), m.pins + len(b.pins)}
+}
+
+// resident returns how much of each list in memory came before a mark.
+func (b *Buffer) resident(m Mark) Mark {
+	before := b.spilledMark()
+	return Mark{max(m.changes-before.changes, 0), max(m.reads-before.reads, 0), max(m.pins-before.pins, 0)}
+}
+
+// statement numbers the running statement, from 1.
+func (b *Buffer) statement() int64 { return b.statementsEnded + 1 }
 
 // update changes an entry, and keeps the counts and the overlays true.
 func (b *Buffer) update(e *Entry, change func()) {
+	if e.spilled {
+		panic("a change to an entry that has spilled would be lost")
+	}
 	b.count(e, -1)
 	overrode := e.OverridesStore()
 	change()
@@ -169,16 +192,22 @@ func (b *Buffer) count(e *Entry, n int) {
 }
 
 func (b *Buffer) charge(bytes int) error {
-	if err := b.account.Grow(bytes); err != nil {
+	if err := b.account.Grow(b.bytes + bytes - b.charged); err != nil {
 		return err
 	}
 	b.bytes += bytes
+	b.charged = b.bytes
 	return nil
 }
 
-func (b *Buffer) refund(image *Image) {
-	b.bytes -= image.footprint()
-	b.account.Shrink(image.footprint())
+func (b *Buffer) refund(image *Image) { b.give(image.footprint()) }
+
+// give gives back memory.
+func (b *Buffer) give(bytes int) {
+	if b.bytes -= bytes; b.charged > b.bytes {
+		b.account.Shrink(b.charged - b.bytes)
+		b.charged = b.bytes
+	}
 }
 
 // learn gives an entry what DynamoDB has, or is taken to have. It does not disturb the transaction's own changes.
@@ -210,7 +239,7 @@ func (b *Buffer) Lock(e *Entry, content *Image) error { return b.learn(e, Locked
 // Verify adds an Assumed or Cached item to the read set. It leaves any other as it is.
 func (b *Buffer) Verify(e *Entry) {
 	if e.state == Assumed || e.state == Cached {
-		b.update(e, func() { e.state = Verified })
+		b.update(e, func() { e.state, e.inReadSet = Verified, true })
 		b.reads = append(b.reads, e)
 	}
 }
@@ -218,10 +247,7 @@ func (b *Buffer) Verify(e *Entry) {
 // Forget makes a count, or an entry that does not override the store, Unknown again.
 func (b *Buffer) Forget(e *Entry) {
 	b.refund(e.stored)
-	e.state, e.stored = Unknown, nil
-	if e.Kind != Count {
-		e.current = nil
-	}
+	e.forget()
 }
 
 // Pin has plain reads go on seeing some content of an item, unless they have seen one already.
@@ -247,6 +273,7 @@ func (b *Buffer) Write(e *Entry, after *Image, parent *Entry) error {
 	b.journal = append(b.journal, Change{Entry: e, Before: e.current, After: after, Parent: parent})
 	b.update(e, func() { e.current, e.changes = after, e.changes+1 })
 	if parent != nil {
+		e.referrals++
 		b.update(parent, func() { parent.dependants++ })
 	}
 	return nil
@@ -254,38 +281,41 @@ func (b *Buffer) Write(e *Entry, after *Image, parent *Entry) error {
 
 // UndoWrites takes back the changes since a mark. What was read or locked since stays so.
 func (b *Buffer) UndoWrites(to Mark) {
-	for _, c := range slices.Backward(b.journal[to.changes:]) {
-		e := c.Entry
+	kept := b.resident(to).changes
+	for _, c := range slices.Backward(b.journal[kept:]) {
 		b.refund(c.After)
-		b.update(e, func() {
-			e.current, e.changes = c.Before, e.changes-1
-			if !e.Written() && e.Kind != Count {
-				e.current = e.stored
-			}
-		})
-		if !e.Written() && e.state == Unread {
-			b.Forget(e)
-		}
+		b.update(c.Entry, func() { c.Entry.takeBack(c.Before, c.Parent != nil) })
 		if parent := c.Parent; parent != nil {
 			b.update(parent, func() { parent.dependants-- })
 		}
 	}
-	b.journal = b.journal[:to.changes]
+	b.journal = b.journal[:kept]
+	if to.changes < b.spilledMark().changes {
+		b.undoSpilledWrites(to.changes)
+	}
 }
 
 // UndoReads takes out of the read set what has joined it since a mark, and unpins what was pinned since. Locks stay.
 func (b *Buffer) UndoReads(to Mark) {
-	for _, e := range b.reads[to.reads:] {
-		if e.state == Verified {
-			b.update(e, func() { e.state = Cached })
+	unpin := func(e *Entry) {
+		if !e.spilled {
+			b.refund(e.pinned)
 		}
-	}
-	for _, e := range b.pins[to.pins:] {
-		b.refund(e.pinned)
 		e.pinned = nil
+	}
+	kept := b.resident(to)
+	for _, e := range b.reads[kept.reads:] {
+		b.update(e, e.leaveReadSet)
+	}
+	for _, e := range b.pins[kept.pins:] {
+		unpin(e)
 		b.activate(e)
 	}
-	b.reads, b.pins = b.reads[:to.reads], b.pins[:to.pins]
+	b.reads, b.pins = b.reads[:kept.reads], b.pins[:kept.pins]
+	if s := b.spilled; s != nil {
+		b.undoSpilled(s.reads, to.reads, (*Entry).leaveReadSet)
+		b.undoSpilled(s.pins, to.pins, unpin)
+	}
 }
 
 // Bytes is the memory that the buffer's rows take.
@@ -297,25 +327,26 @@ func (b *Buffer) StartStatement(account *memory.Account) error {
 	if err := account.Grow(b.bytes); err != nil {
 		return err
 	}
-	b.account = account
+	b.account, b.charged = account, b.bytes
 	return nil
 }
 
 // EndStatement forgets what the next statement, or the next attempt at this one, should read afresh.
 func (b *Buffer) EndStatement() {
 	for _, e := range b.active {
-		e.active, e.Observed = false, false
-		if e.Kind == Count || !e.OverridesStore() {
-			b.Forget(e)
+		stored := e.stored
+		if e.endStatement(); e.stored == nil {
+			b.refund(stored)
 		}
-		if e.Counted != nil {
-			// No index has the children that the transaction wrote.
-			e.Children = slices.DeleteFunc(e.Children, func(child *Entry) bool { return !child.OverridesStore() })
-		}
-		if !e.OverridesStore() && e.dependants == 0 && e.pinned == nil {
+		// An entry that has spilled before hides its slot.
+		if e.isBlank() && e.number == 0 {
 			delete(b.entries, e.ID)
 		}
 	}
 	clear(b.active)
 	b.active = b.active[:0]
+	b.statementsEnded++
+	if b.spilled != nil {
+		b.spilled.firstActive = 0
+	}
 }

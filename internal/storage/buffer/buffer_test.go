@@ -2,7 +2,7 @@ package buffer_test
 
 import (
 	"fmt"
-	"maps"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -11,8 +11,10 @@ import (
 
 	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/offline"
+	"github.com/monosql/monosql/internal/sql/spill"
 	"github.com/monosql/monosql/internal/sql/value"
 	"github.com/monosql/monosql/internal/storage/buffer"
+	"github.com/monosql/monosql/internal/storage/kv"
 	"github.com/monosql/monosql/internal/storage/table"
 )
 
@@ -61,6 +63,8 @@ type subject struct {
 	account    *memory.Account
 	model      model
 	savepoints []savepoint
+	// space is set if the buffer spills now and then.
+	space *spill.Space
 }
 
 func TestTheBufferAgreesWithAModel(t *testing.T) {
@@ -79,6 +83,11 @@ func TestTheBufferAgreesWithAModel(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := &subject{T: t, random: rand.New(rand.NewPCG(seed, 0)), table: compiled}
+			if seed%2 == 1 {
+				s.space = spill.NewSpace(0)
+				s.space.Share(&spill.Disk{Limit: 1 << 20})
+				defer s.buffer.Close()
+			}
 			s.startStatement()
 			for range 80 {
 				s.step()
@@ -121,6 +130,9 @@ func (s *subject) startStatement() {
 }
 
 func (s *subject) step() {
+	if s.space != nil && s.random.IntN(5) == 0 {
+		s.buffer.Spill(s.space, 2000)
+	}
 	switch s.random.IntN(12) {
 	case 0:
 		s.savepoints = append(s.savepoints, savepoint{s.buffer.Mark(), s.model})
@@ -201,13 +213,18 @@ func (s *subject) undo() {
 }
 
 func (s *subject) compare() {
-	rows, written := 0, 0
+	rows, written, entries := 0, 0, map[string]*buffer.Entry{}
+	for batch := range s.buffer.Batches(func(*buffer.Entry) bool { return true }) {
+		for _, e := range batch {
+			entries[e.ID] = e
+		}
+	}
 	for key, r := range s.model {
 		state, current := buffer.Unknown, (*buffer.Image)(nil)
-		if e := s.buffer.Find(s.id(key)); e != nil {
+		if e := entries[s.id(key)]; e != nil {
 			state, current = e.State(), e.Current()
 		}
-		if state != r.state || current != r.current() {
+		if state != r.state || content(current) != content(r.current()) {
 			s.Fatalf("key %d is in state %d with %v, want %d with %v", key, state, current, r.state, r.current())
 		}
 		if r.overridesStore() {
@@ -217,30 +234,50 @@ func (s *subject) compare() {
 			written++
 		}
 	}
-	if s.buffer.Rows() != rows || s.buffer.WrittenRows() != written || s.account.Held() < 0 {
+	if s.buffer.Rows() != rows || s.buffer.WrittenRows() != written || s.account.Held() < 0 || s.buffer.Bytes() < 0 {
 		s.Fatalf("%d rows, %d written, in %d bytes; want %d and %d", s.buffer.Rows(), s.buffer.WrittenRows(), s.account.Held(), rows, written)
 	}
 	s.compareView(true)
 	s.compareView(false)
 }
 
+// content tells images apart by what they hold, since one that has spilled comes back as a copy.
+func content(image *buffer.Image) string {
+	if image == nil {
+		return "unknown"
+	}
+	text := kv.AppendItem(nil, image.Item)
+	for _, v := range image.Row {
+		text = value.AppendTyped(text, v)
+	}
+	return string(text)
+}
+
+func contents(images iter.Seq[*buffer.Image]) (all []string) {
+	for image := range images {
+		all = append(all, content(image))
+	}
+	slices.Sort(all)
+	return all
+}
+
 func (s *subject) compareView(plain bool) {
-	view, want := s.buffer.View(plain), map[*buffer.Image]bool{}
+	var want []*buffer.Image
+	view := s.buffer.View(plain)
 	for key, r := range s.model {
 		seen := r.seen(plain)
-		if got := view.ImageOf(s.id(key)); got != seen {
+		if got := view.ImageOf(s.id(key)); content(got) != content(seen) {
 			s.Fatalf("a read (plain: %t) of key %d sees %v, want %v", plain, key, got, seen)
 		}
 		if seen != nil && seen.Exists() {
-			want[seen] = true
+			want = append(want, seen)
 		}
 	}
-	all := slices.Collect(view.Rows(s.table, nil, nil))
-	if len(all) != len(want) || slices.ContainsFunc(all, func(image *buffer.Image) bool { return !want[image] }) {
-		s.Fatalf("a scan (plain: %t) sees %v, want %v", plain, all, slices.Collect(maps.Keys(want)))
+	if got, want := contents(view.Rows(s.table, nil, nil)), contents(slices.Values(want)); !slices.Equal(got, want) {
+		s.Fatalf("a scan (plain: %t) sees %v, want %v", plain, got, want)
 	}
-	for image := range want {
-		if !slices.Contains(slices.Collect(view.Rows(s.table, s.table.Indexes[0], image.Row[1:])), image) {
+	for _, image := range want {
+		if !slices.Contains(contents(view.Rows(s.table, s.table.Indexes[0], image.Row[1:])), content(image)) {
 			s.Fatalf("a read of the index (plain: %t) misses %v", plain, image.Row)
 		}
 	}

@@ -1,6 +1,8 @@
 package buffer
 
 import (
+	"slices"
+
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/value"
@@ -51,6 +53,9 @@ type Image struct {
 	Row value.Row
 	// Count is what the transaction has done to a reference count.
 	Count CountChange
+
+	// address is where the image is in its buffer's file, once it has spilled.
+	address int64
 }
 
 // Absent is the image of a key that has no item.
@@ -94,6 +99,8 @@ type Entry struct {
 	Fresh bool
 	// Observed is set while a statement's outcome rests on the item.
 	Observed bool
+	// HeldBy has a bit for each of the running statement's targets that has taken hold of the row.
+	HeldBy int64
 
 	state State
 	// stored is the item as it was read, and current as the transaction has left it. Both are nil while it is Unknown.
@@ -104,9 +111,72 @@ type Entry struct {
 	since, pinnedSince Clock
 	// changes counts the journal's changes to the item, and dependants those that need it to exist.
 	changes, dependants int
-	// active is set once the running statement has met the item.
-	active bool
+	// referrals counts those of the changes that need a parent to exist.
+	referrals int
+	// number is the entry's in its buffer's file, once it has spilled.
+	number int
+	// active is set once the running statement has met the item, and inReadSet once it has been Verified.
+	active, inReadSet bool
+	// spilled is set on what is only a copy of an entry that is not in memory.
+	spilled bool
 }
+
+// HasSpilled reports whether this is no longer the buffer's entry for its item, and so must not be changed.
+func (e *Entry) HasSpilled() bool { return e.spilled }
+
+func (e *Entry) footprint() int {
+	bytes := e.stored.footprint() + e.pinned.footprint()
+	if e.current != e.stored {
+		bytes += e.current.footprint()
+	}
+	return bytes
+}
+
+// forget makes the entry Unknown.
+func (e *Entry) forget() {
+	e.state, e.stored = Unknown, nil
+	if e.Kind != Count {
+		e.current = nil
+	}
+}
+
+// takeBack undoes the last change to the item.
+func (e *Entry) takeBack(before *Image, hadParent bool) {
+	e.current, e.changes = before, e.changes-1
+	if hadParent {
+		e.referrals--
+	}
+	if !e.Written() && e.Kind != Count {
+		e.current = e.stored
+	}
+	if !e.Written() && e.state == Unread {
+		e.forget()
+	}
+}
+
+func (e *Entry) leaveReadSet() {
+	if e.inReadSet = false; e.state == Verified {
+		e.state = Cached
+	}
+}
+
+// endStatement drops what is known only for the length of a statement.
+func (e *Entry) endStatement() {
+	e.active, e.Observed, e.HeldBy = false, false, 0
+	if e.Kind == Count || !e.OverridesStore() {
+		e.forget()
+	}
+	if e.Counted != nil {
+		// No index has the children that the transaction wrote.
+		e.Children = slices.DeleteFunc(e.Children, func(child *Entry) bool { return !child.OverridesStore() })
+	}
+	if e.isBlank() {
+		e.Disputed, e.Fresh = false, false
+	}
+}
+
+// isBlank reports whether the entry means nothing to a later statement.
+func (e *Entry) isBlank() bool { return !e.OverridesStore() && e.dependants == 0 && e.pinned == nil }
 
 // Counted is what a count is of.
 type Counted struct {
@@ -130,6 +200,12 @@ func (e *Entry) Written() bool { return e.changes > 0 }
 
 // HasDependants reports whether a new child needs the item to exist.
 func (e *Entry) HasDependants() bool { return e.dependants > 0 }
+
+// NeedsParent reports whether a count has a new reference, whose parent must exist.
+func (e *Entry) NeedsParent() bool { return e.referrals > 0 }
+
+// InReadSet reports whether the item has been Verified, though it may be Locked by now.
+func (e *Entry) InReadSet() bool { return e.inReadSet }
 
 // Protected reports whether the item is sure to be as it was read when the transaction commits.
 func (e *Entry) Protected() bool { return e.state >= Verified }

@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"iter"
+	"maps"
 
 	"github.com/monosql/monosql/internal/sql/codec"
 	"github.com/monosql/monosql/internal/sql/schema"
@@ -37,14 +38,18 @@ func (v View) Image(e *Entry) *Image {
 }
 
 // ImageOf is Image for the item with an id.
-func (v View) ImageOf(id string) *Image { return v.Image(v.buffer.entries[id]) }
+func (v View) ImageOf(id string) *Image { return v.Image(v.buffer.lookUp(id)) }
 
 // Size is at least how many of a table's rows and guards the read sees something else in place of.
 func (v View) Size(t *table.Table) int {
-	if o := v.buffer.overlays[t.Physical]; o != nil {
+	switch o := v.buffer.overlays[t.Physical]; {
+	case o == nil:
+		return 0
+	case o.spilled == nil:
 		return len(o.shown)
+	default:
+		return len(o.shown) + o.spilled.shown.Len()
 	}
-	return 0
 }
 
 // Rows yields the rows of a table that the read sees in the buffer. Given the values of an
@@ -61,7 +66,7 @@ func (v View) Rows(t *table.Table, index *schema.Index, first value.Row) iter.Se
 		} else {
 			group = groupOf(t, index, t.RowWith(index.Parts[:1], first))
 		}
-		for e := range o.indexBy(t, index).groups[group] {
+		for e := range o.group(v.buffer, t, index, group) {
 			if image := v.Image(e); image != nil && image.Row != nil && !yield(image) {
 				return
 			}
@@ -74,6 +79,28 @@ type overlay struct {
 	// shown gains an entry each time that what reads see of it changes.
 	shown   []*Entry
 	indexes map[*schema.Index]*overlayIndex
+	spilled *spilledOverlay
+}
+
+// group yields each entry of a group once.
+func (o *overlay) group(b *Buffer, t *table.Table, index *schema.Index, group string) iter.Seq[*Entry] {
+	resident := o.indexBy(t, index).groups[group]
+	if o.spilled == nil {
+		return maps.Keys(resident)
+	}
+	return func(yield func(*Entry) bool) {
+		met := numberSet{}
+		for e := range resident {
+			if met.add(e.number); !yield(e) {
+				return
+			}
+		}
+		for number := range o.spilled.group(b, t, index, group) {
+			if met.add(int(number)) && !yield(b.numbered(int(number), anyEntry)) {
+				return
+			}
+		}
+	}
 }
 
 // overlayIndex groups entries by each value that they have had in an index's first column.
@@ -109,10 +136,8 @@ func (o *overlay) indexBy(t *table.Table, index *schema.Index) *overlayIndex {
 		o.indexes[index] = x
 	}
 	for _, e := range o.shown[x.upTo:] {
-		for _, image := range []*Image{e.current, e.pinned} {
-			if image != nil && image.Row != nil {
-				x.add(groupOf(t, index, image.Row), e)
-			}
+		for group := range groupsOf(t, index, e) {
+			x.add(group, e)
 		}
 	}
 	x.upTo = len(o.shown)
@@ -124,6 +149,17 @@ func (x *overlayIndex) add(group string, e *Entry) {
 		x.groups[group] = map[*Entry]struct{}{}
 	}
 	x.groups[group][e] = struct{}{}
+}
+
+// groupsOf yields the groups in which a read may look for an entry.
+func groupsOf(t *table.Table, index *schema.Index, e *Entry) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, image := range []*Image{e.current, e.pinned} {
+			if image != nil && image.Row != nil && !yield(groupOf(t, index, image.Row)) {
+				return
+			}
+		}
+	}
 }
 
 func groupOf(t *table.Table, index *schema.Index, row value.Row) string {

@@ -94,8 +94,9 @@ const clashesBeforeSpreading = 2
 // Commit writes a unit, and ends its transaction. After a *buffer.ConflictError
 // the transaction may commit another unit. Any error but an unknown outcome means that nothing was written.
 func (c *Committer) Commit(ctx context.Context, txn *kv.Txn, u *Unit, protection Protection) (Outcome, error) {
-	if parent := u.lostParent(); parent != nil {
-		return Outcome{}, buffer.ConflictOn(parent)
+	whole := u.survey()
+	if whole.lostParent != nil {
+		return Outcome{}, buffer.ConflictOn(whole.lostParent)
 	}
 	// A commit that writes nothing asks for no permit.
 	if err := c.definitions.ConfirmReads(ctx, protection.Tables); err != nil {
@@ -103,17 +104,19 @@ func (c *Committer) Commit(ctx context.Context, txn *kv.Txn, u *Unit, protection
 	}
 	var retry backoff.Backoff
 	for clashes := 0; ; {
-		r, err := c.request(u)
+		s, err := c.submit(u)
 		if err != nil {
 			return Outcome{}, err
 		}
-		receipt, err := txn.Commit(ctx, c.describe(ctx, u, r, protection))
+		receipt, err := txn.Commit(ctx, s.describe(ctx, whole.leased, protection))
 		rejection, rejected := errors.AsType[*store.RejectionError](err)
 		if !rejected {
-			c.noteOutcome(u, r, receipt, err)
-			return Outcome{RowGone: receipt.Gone}, c.UnlessStale(ctx, err, u.tables()...)
+			if err == nil || errors.Is(err, sqlerr.ErrUnknownOutcome) {
+				s.noteOutcome(receipt)
+			}
+			return Outcome{RowGone: receipt.Gone}, c.UnlessStale(ctx, err, whole.tables...)
 		}
-		if conflict := c.conflict(r, rejection); conflict != nil {
+		if conflict := c.conflict(s.last, rejection); conflict != nil {
 			return Outcome{}, conflict
 		}
 		if len(rejection.Contended) == 0 {
@@ -128,7 +131,7 @@ func (c *Committer) Commit(ctx context.Context, txn *kv.Txn, u *Unit, protection
 		}
 		clashes++
 		if clashes >= clashesBeforeSpreading {
-			if err := c.spread(ctx, r, rejection.Contended); err != nil {
+			if err := c.spread(ctx, s.last, rejection.Contended); err != nil {
 				return Outcome{}, err
 			}
 		}
@@ -140,28 +143,16 @@ func (c *Committer) Verify(ctx context.Context, txn *kv.Txn, u *Unit, protection
 	if err := c.definitions.ConfirmReads(ctx, protection.Tables); err != nil {
 		return err
 	}
-	r, err := c.request(u)
+	s, err := c.submit(u)
 	if err != nil {
 		return err
 	}
-	err = txn.Verify(ctx, c.describe(ctx, u, r, protection))
+	whole := u.survey()
+	err = txn.Verify(ctx, s.describe(ctx, whole.leased, protection))
 	if rejection, rejected := errors.AsType[*store.RejectionError](err); rejected {
-		return c.conflict(r, rejection)
+		return c.conflict(s.last, rejection)
 	}
-	return c.UnlessStale(ctx, err, u.tables()...)
-}
-
-func (c *Committer) describe(ctx context.Context, u *Unit, r *request, protection Protection) kv.Commit {
-	commit := kv.Commit{
-		Writes: r.writes, Permit: r.moves.Announcing(c.db, c.permitReading(protection.Tables, u.leasedTables())),
-		VerifyRanges: protection.VerifyRanges, Strict: protection.Strict,
-		// The application has been told that the row was there, so a deletion by another must not pass for ours.
-		Transactional: u.hasReads && len(r.writes) == 1 && r.writes[0].Delete,
-	}
-	if meter := store.MeterFrom(ctx); meter.CapsWrites() {
-		commit.Afford = func(protocol kv.Protocol) error { return meter.AffordWrites(float64(r.units().Under(protocol))) }
-	}
-	return commit
+	return c.UnlessStale(ctx, err, whole.tables...)
 }
 
 // spread gives shards to the counts whose heads other transactions were writing too.
@@ -197,10 +188,7 @@ func (c *Committer) conflict(r *request, rejection *store.RejectionError) *buffe
 }
 
 // noteOutcome tells the pool's caches of a request that was applied or may have been.
-func (c *Committer) noteOutcome(u *Unit, r *request, receipt kv.Receipt, err error) {
-	if err != nil && !errors.Is(err, sqlerr.ErrUnknownOutcome) {
-		return
-	}
+func (c *Committer) noteOutcome(u *Unit, r *request, receipt kv.Receipt) {
 	for i, e := range r.edits {
 		switch w := &r.writes[i]; {
 		case w.IsCheck():

@@ -10,6 +10,7 @@ import (
 	"github.com/monosql/monosql/internal/dynamo/store"
 	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/kv"
+	"github.com/monosql/monosql/internal/storage/table"
 )
 
 // Part is some consecutive steps of a statement that need not be atomic.
@@ -125,13 +126,13 @@ func (c *Committer) insertTogether(ctx context.Context, parts []*Part, wave []in
 		writes[i] = p.edits[0].rowWrite()
 		writes[i].Ref = p.edits[0].Ref
 	}
-	tables := inserts[0].tables()
+	tables := inserts[0].survey().tables
 	versions, err := c.db.InsertEach(ctx, c.Permit(tables...), writes)
 	for i, version := range versions {
 		if version != nil {
 			p := inserts[i]
 			p.Written = true
-			c.noteOutcome(p.Unit, &request{writes: writes[i : i+1], edits: p.edits}, kv.Receipt{Version: version}, nil)
+			c.noteOutcome(p.Unit, &request{writes: writes[i : i+1], edits: p.edits}, kv.Receipt{Version: version})
 		}
 	}
 	return c.UnlessStale(ctx, err, tables...)
@@ -164,10 +165,11 @@ func (c *Committer) afford(ctx context.Context, parts []*Part) error {
 		if err != nil {
 			return err
 		}
-		if len(r.writes) > 1 {
-			total += r.units().Under(kv.Transaction)
+		var units table.Units
+		if r.addCost(&units); len(r.writes) > 1 {
+			total += units.Under(kv.Transaction)
 		} else {
-			total += r.units().Under(kv.Plain)
+			total += units.Under(kv.Plain)
 		}
 	}
 	return meter.AffordWrites(float64(total))

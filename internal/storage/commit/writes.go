@@ -42,7 +42,7 @@ func (c *Committer) request(u *Unit) (*request, error) {
 		}
 		if !write.IsCheck() || write.Condition != nil {
 			r.add(e, write)
-		} else if len(e.childCounts) > 0 {
+		} else if e.isParent {
 			parents = append(parents, e)
 		}
 		if e.Kind == buffer.Row && e.after != nil {
@@ -51,7 +51,8 @@ func (c *Committer) request(u *Unit) (*request, error) {
 	}
 	// Only a parent that nothing else in the request shows to exist takes a check of its own.
 	for _, e := range parents {
-		if e.after == nil && slices.ContainsFunc(e.childCounts, func(count *edit) bool { return !r.hinted[count] }) || e.after != nil && e.after.Exists() {
+		shown := len(e.childCounts) > 0 && !slices.ContainsFunc(e.childCounts, func(count *edit) bool { return !r.hinted[count] })
+		if e.after == nil && !shown || e.after != nil && e.after.Exists() {
 			r.add(e, kv.Write{Condition: store.Exists(e.Key[0].Name)})
 		}
 	}
@@ -124,8 +125,8 @@ func (r *request) countWrite(counts *refcount.Counts, e *edit) kv.Write {
 	return write
 }
 
-// units is the least that the request costs.
-func (r *request) units() (units table.Units) {
+// addCost adds the least that the request costs.
+func (r *request) addCost(units *table.Units) {
 	for i, e := range r.edits {
 		switch w := &r.writes[i]; {
 		case w.IsCheck():
@@ -137,5 +138,4 @@ func (r *request) units() (units table.Units) {
 		}
 	}
 	units.Outside += r.moves.Units()
-	return units
 }

@@ -57,13 +57,11 @@ type notice struct {
 	bytes int
 }
 
-// Batch is the moves of one commit. The zero Batch has none.
+// Batch is some or all of the moves of one commit. The zero Batch has none.
 type Batch struct {
 	notices []*notice
 	// open has the last notice of each source.
 	open map[source]*notice
-	// until is the moment by which the posted notices say that the commit will be sent.
-	until time.Time
 }
 
 // Add notes that a row's entry moves.
@@ -89,20 +87,38 @@ func (b *Batch) Units() (units int) {
 	return units
 }
 
-// Announcing returns a permit that agrees only while the batch's notices are posted and in force.
-func (b *Batch) Announcing(db *kv.DB, permit store.Permit) store.Permit {
-	if len(b.notices) == 0 {
-		return permit
+// Announcement posts the notices of one commit. The zero Announcement has none.
+type Announcement struct {
+	// widest is the most notices that a batch has, and bytes the size of all.
+	widest, bytes int
+	// until is the moment by which the posted notices say that the commit will be sent.
+	until time.Time
+}
+
+// Allow allows time for posting a batch.
+func (a *Announcement) Allow(b *Batch) {
+	a.widest = max(a.widest, len(b.notices))
+	for _, n := range b.notices {
+		a.bytes += n.bytes
 	}
+}
+
+// HasMoves reports whether there is anything to post.
+func (a *Announcement) HasMoves() bool { return a.widest > 0 }
+
+// Permit returns a permit that agrees only while the notices are posted and in force. Each calls post with every batch.
+func (a *Announcement) Permit(db *kv.DB, permit store.Permit, each func(post func(*Batch) error) error) store.Permit {
 	return func(ctx context.Context) (func(), error) {
-		for term := shortestTerm * time.Duration(1+len(b.notices)/store.MaxBatchWrite); ; term *= 2 {
-			if time.Now().After(b.until) {
-				if err := b.post(ctx, db, time.Now().Add(term)); err != nil {
+		for term := shortestTerm * time.Duration(1+max(a.widest, a.bytes/noticeBytes)/store.MaxBatchWrite); ; term *= 2 {
+			if time.Now().After(a.until) {
+				until := time.Now().Add(term)
+				if err := each(func(b *Batch) error { return b.post(ctx, db, until) }); err != nil {
 					return nil, err
 				}
+				a.until = until
 			}
 			release, err := permit(ctx)
-			if err != nil || !time.Now().After(b.until) {
+			if err != nil || !time.Now().After(a.until) {
 				return release, err
 			}
 			release()
@@ -126,7 +142,6 @@ func (b *Batch) post(ctx context.Context, db *kv.DB, until time.Time) error {
 			return err
 		}
 	}
-	b.until = until
 	return nil
 }
 
@@ -135,15 +150,19 @@ func timeKey(t time.Time) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(t.UnixMilli()))[2:] //nolint:gosec // No clock is before 1970.
 }
 
-// Since returns every move out of a shard that may have been committed since a moment.
-func Since(ctx context.Context, s *store.Store, entries *kv.Table, index *schema.Index, shard int, moment time.Time) (moves []Move, _ error) {
+// Since returns the wanted moves out of a shard that may have been committed since a moment.
+func Since(ctx context.Context, s *store.Store, entries *kv.Table, index *schema.Index, shard int, moment time.Time, want func(Move) bool) (moves []Move, _ error) {
 	keys := codec.Shard(codec.MoveNotice, index.ID, shard)
 	keys.Low = attr.B(timeKey(moment.Add(-kv.ClockMargin)))
 	err := s.Pages(ctx, store.Range{Source: store.Source{Table: entries.Name}, Keys: &keys}, func(page store.Page) error {
 		for _, item := range page.Items {
 			for _, move := range item.Get(movesAttribute).Elements {
-				if fields := move.Value.Elements; len(fields) == 3 {
-					moves = append(moves, Move{fields[0].Value.Data, fields[1].Value.Data, fields[2].Value.Elements})
+				fields := move.Value.Elements
+				if len(fields) != 3 {
+					continue
+				}
+				if m := (Move{fields[0].Value.Data, fields[1].Value.Data, fields[2].Value.Elements}); want(m) {
+					moves = append(moves, m)
 				}
 			}
 		}

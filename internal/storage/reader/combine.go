@@ -78,20 +78,24 @@ func Of(rows []Row) Sequence {
 	}
 }
 
-// Merge returns the rows of a sequence, with some more, which are in order, in their places. Under a scan those come first.
-func (r *Request) Merge(sequence Sequence, more []Row) Sequence {
+// Merge returns the rows of a sequence, with those of another, which are in order too, in their places. Under a scan those come first.
+func (r *Request) Merge(sequence, more Sequence) Sequence {
 	if r.Index == nil {
-		return then(Of(more), sequence)
+		return then(more, sequence)
 	}
-	var head *Row
+	var head, other *Row
 	return func() (row *Row, err error) {
 		if head == nil {
-			if head, err = sequence(); err != nil {
-				return nil, err
-			}
+			head, err = sequence()
 		}
-		if len(more) > 0 && (head == nil || bytes.Compare(r.Position(&more[0]), r.Position(head)) < 0) {
-			row, more = &more[0], more[1:]
+		if other == nil && err == nil {
+			other, err = more()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if other != nil && (head == nil || bytes.Compare(r.Position(other), r.Position(head)) < 0) {
+			row, other = other, nil
 		} else {
 			row, head = head, nil
 		}

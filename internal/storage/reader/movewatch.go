@@ -31,16 +31,14 @@ func (w *moveWatch) next(ctx context.Context) (rows []kv.Ref, _ error) {
 	w.since = time.Now()
 	noticed := make([][]moves.Move, len(shards))
 	err := w.reader.store.Parallel(ctx, len(shards), func(ctx context.Context, i int) (err error) {
-		noticed[i], err = moves.Since(ctx, w.reader.store, w.table.Entries, w.Index, shards[i], since)
+		noticed[i], err = moves.Since(ctx, w.reader.store, w.table.Entries, w.Index, shards[i], since, func(move moves.Move) bool {
+			arrives := func(to int) bool { return anyHolds(w.byShard[to], move.To) }
+			return anyHolds(w.byShard[shards[i]], move.From) && slices.ContainsFunc(shards, arrives)
+		})
 		return err
 	})
-	for i, shard := range shards {
-		for _, move := range noticed[i] {
-			arrives := func(to int) bool { return anyHolds(w.byShard[to], move.To) }
-			if anyHolds(w.byShard[shard], move.From) && slices.ContainsFunc(shards, arrives) {
-				rows = append(rows, w.table.RefOf(move.Row))
-			}
-		}
+	for _, move := range slices.Concat(noticed...) {
+		rows = append(rows, w.table.RefOf(move.Row))
 	}
 	return rows, err
 }

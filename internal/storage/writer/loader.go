@@ -53,6 +53,8 @@ type Loader struct {
 	// Guessing is what the attempt does now. With MayGuess, a statement can choose GuessForCommit.
 	Guessing Guessing
 	MayGuess bool
+	// InBatches is set if the rows that a Prefetcher is given may be only some of the statement's.
+	InBatches bool
 	// Locks marks each item that decides what a statement does as Observed, so that it gets locked. Verifies puts it in the read set.
 	Locks, Verifies bool
 

@@ -38,8 +38,8 @@ type Inserts struct {
 func (p *Prefetcher) Inserts(in Inserts) error {
 	t, items := in.Table, table.ItemsPerRow(in.Table.Table)
 	// A wrong guess costs a failed commit. That is cheap for one request, and rows with no constraints have only their keys to guess.
-	oneRequest := in.Atomic && items*in.Len <= store.MaxTransactionItems
-	p.items.guessIf(!in.MayFail && (in.Len == 1 || in.Strict && !t.IsConstrained() || in.Upsert && items == 1 || in.Strict && oneRequest))
+	oneRequest := in.Atomic && !p.items.InBatches && items*in.Len <= store.MaxTransactionItems
+	p.items.guessIf(!in.MayFail && (p.isLone(in.Len) || in.Strict && !t.IsConstrained() || in.Upsert && items == 1 || in.Strict && oneRequest))
 	n := p.limit(in.Len)
 	p.items.Buffer.Reserve(n)
 	for i := 0; i < n && p.items.Guessing != GuessForCommit; i++ {
@@ -60,6 +60,8 @@ func (p *Prefetcher) Inserts(in Inserts) error {
 	}
 	return p.items.Load(p.entries)
 }
+
+func (p *Prefetcher) isLone(rows int) bool { return rows == 1 && !p.items.InBatches }
 
 // limit is how many of n rows are worth reading ahead for: a transaction fails long before the rest.
 func (p *Prefetcher) limit(n int) int {
@@ -97,14 +99,17 @@ func (p *Prefetcher) wantConstraints(t *table.Table, row, old value.Row) {
 	}
 }
 
-// Updates readies some held rows to become others. There may be fewer of those.
+// Updates readies some held rows to become others.
 func (p *Prefetcher) Updates(held []Held, rows []value.Row) error {
-	p.items.guessIf(len(held) == 1)
+	p.items.guessIf(p.isLone(len(held)))
 	if p.items.Guessing == GuessForCommit {
 		return nil
 	}
 	for i, row := range rows[:p.limit(len(rows))] {
 		t, old := held[i].Entry.Owner, held[i].Row()
+		if old == nil {
+			continue // An earlier batch has moved it.
+		}
 		if !table.SameKey(t.Primary, row, old) {
 			p.wantKey(t, row)
 		}
@@ -126,7 +131,7 @@ func (p *Prefetcher) Refreshes(held []Held) error {
 
 // Deletes readies some held rows to be deleted. It reads their counts and children a generation at a time.
 func (p *Prefetcher) Deletes(held []Held) error {
-	p.items.guessIf(len(held) == 1)
+	p.items.guessIf(p.isLone(len(held)))
 	var rows []*buffer.Entry
 	for _, h := range held[:p.limit(len(held))] {
 		rows = append(rows, h.Entry)

@@ -47,6 +47,9 @@ func New(items *Loader, settings Settings, counts *refcount.Counts, rows *reader
 // Held is a row that a statement may update or delete.
 type Held struct{ Entry *buffer.Entry }
 
+// IsInMemory is false of the zero Held, and of a row that has spilled since it was held.
+func (h Held) IsInMemory() bool { return h.Entry != nil && !h.Entry.HasSpilled() }
+
 // Row returns the row as it now stands, or nil if the statement has deleted it.
 func (h Held) Row() value.Row { return h.Entry.Current().Row }
 

@@ -212,12 +212,16 @@ func overwrite(db *testdb.DB, committed bool) {
 	db.Expect("SELECT COUNT(*), SUM(v) FROM t WHERE p = 1", fmt.Sprint(62, sum))
 }
 
-func TestALargeCommitIsWholeWhereverItsOwnerDies(t *testing.T) {
+func TestALargeCommitIsWholeWhereverItsOwnerDies(t *testing.T) { ownerDies(t) }
+
+func TestASpilledCommitIsWholeWhereverItsOwnerDies(t *testing.T) { ownerDies(t, testdb.Spilling) }
+
+func ownerDies(t *testing.T, parameters ...string) {
 	for _, m := range modes {
 		t.Run(string(m), func(t *testing.T) {
 			afterEachRequest(t, m, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
 				// A dead pool's retries only use up the processor, so it has little time for them.
-				owner := c.Open(m.parameter(), "retryDeadline=100ms")
+				owner := c.Open(append(parameters, m.parameter(), "retryDeadline=100ms")...)
 				commit := startLargeCommit(t, c, owner, func() *flaky.Halt { return owner.Network.DieAfter(requests) })
 				if commit == nil {
 					return false, true
@@ -239,11 +243,15 @@ func TestALargeCommitIsWholeWhereverItsOwnerDies(t *testing.T) {
 	}
 }
 
-func TestALargeCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) {
+func TestALargeCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) { ownerFreezes(t) }
+
+func TestASpilledCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) { ownerFreezes(t, testdb.Spilling) }
+
+func ownerFreezes(t *testing.T, parameters ...string) {
 	for _, m := range modes {
 		t.Run(string(m), func(t *testing.T) {
 			afterEachRequest(t, m, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
-				owner := c.pool()
+				owner := c.Open(slices.Concat(c.parameters, parameters)...)
 				commit := startLargeCommit(t, c, owner, func() *flaky.Halt { return owner.Network.FreezeAfter(requests) })
 				if commit == nil {
 					return false, true

@@ -10,20 +10,26 @@ import (
 
 // InnoDB has such transactions take turns, since each scan locks the whole table. Here they overlap, and meet each other's locks.
 func TestScansForDifferentRowsDoNotDeadlock(t *testing.T) {
-	const rounds = 3
 	for _, rows := range []int{2, 120} {
-		t.Run(fmt.Sprint(rows, " rows"), func(t *testing.T) {
-			inEachLayout(t, []string{pessimistic.parameter(), testdb.Scans, "monosql_max_transaction_rows=0"}, func(t *testing.T, c *cluster) {
-				c.shared.Run("CREATE TABLE access (id INT AUTO_INCREMENT PRIMARY KEY, repo INT, mode INT)")
-				p := program{cluster: c, t: t, level: sql.LevelRepeatableRead, transact: once}
-				p.repeat(rounds, func(tx *transaction, repo int) bool {
-					tx.exec("DELETE FROM access WHERE repo = ?", repo)
-					tx.exec("INSERT INTO access (repo, mode) VALUES " + testdb.Joined(rows, fmt.Sprint("(", repo, ", %d)"), ", "))
-					return tx.exec("UPDATE access SET mode = -1 WHERE repo = ?", repo) > 0
-				})
-				c.shared.Expect("SELECT COUNT(*), COUNT(DISTINCT repo), MAX(mode) FROM access", fmt.Sprint(workers*rows, workers, -1))
-			})
+		t.Run(fmt.Sprint(rows, " rows"), func(t *testing.T) { inEachLayout(t, scanning, replaceOwnRows(rows)) })
+	}
+	// The pool's table of locks no longer has those that have spilled.
+	t.Run("spilled", func(t *testing.T) { inCluster(t, onePool, append(scanning, testdb.Spilling), replaceOwnRows(120)) })
+}
+
+var scanning = []string{pessimistic.parameter(), testdb.Scans, anySize}
+
+func replaceOwnRows(rows int) func(*testing.T, *cluster) {
+	const rounds = 3
+	return func(t *testing.T, c *cluster) {
+		c.shared.Run("CREATE TABLE access (id INT AUTO_INCREMENT PRIMARY KEY, repo INT, mode INT)")
+		p := program{cluster: c, t: t, level: sql.LevelRepeatableRead, transact: once}
+		p.repeat(rounds, func(tx *transaction, repo int) bool {
+			tx.exec("DELETE FROM access WHERE repo = ?", repo)
+			tx.exec("INSERT INTO access (repo, mode) VALUES " + testdb.Joined(rows, fmt.Sprint("(", repo, ", %d)"), ", "))
+			return tx.exec("UPDATE access SET mode = -1 WHERE repo = ?", repo) > 0
 		})
+		c.shared.Expect("SELECT COUNT(*), COUNT(DISTINCT repo), MAX(mode) FROM access", fmt.Sprint(workers*rows, workers, -1))
 	}
 }
 

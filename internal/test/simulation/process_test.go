@@ -20,6 +20,8 @@ type process struct {
 	pessimistic, limited bool
 	// leasesIDs is set if the pool reserves AUTO_INCREMENT ids in blocks.
 	leasesIDs bool
+	// spills is set if the pool has too little memory for a large write.
+	spills bool
 
 	mu   sync.Mutex
 	life *life
@@ -36,7 +38,7 @@ type life struct {
 
 func newProcess(w *world, number int) *process {
 	p := &process{world: w, random: w.random(-1 - number), pessimistic: number%2 == 1, limited: number == int(w.seed/2%processes)}
-	p.leasesIDs = number >= processes/2
+	p.leasesIDs, p.spills = number >= processes/2, (number+int(w.seed%3))%3 == 0
 	p.life = p.start()
 	return p
 }
@@ -51,6 +53,9 @@ func (p *process) start() *life {
 	}
 	if p.leasesIDs {
 		parameters = append(parameters, "maxIDBlock=1000")
+	}
+	if p.spills {
+		parameters = append(parameters, testdb.Spilling)
 	}
 	config := p.world.server.Config(parameters...)
 	config.Lease, config.AttemptTimeout, config.RetryDeadline = lease, attemptTimeout, retryDeadline

@@ -37,6 +37,9 @@ const Lease = 200 * time.Millisecond
 // Scans is the parameter that allows full scans.
 const Scans = "monosql_full_tbl_scan=on"
 
+// Spilling is the parameter under which a write of a few dozen rows spills.
+const Spilling = "monosql_memory_budget=200000"
+
 // Server is a DynamoDB with one database for one test.
 type Server struct {
 	// Engine is nil if the server is the one that EndpointVariable names.
