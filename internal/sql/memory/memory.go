@@ -1,5 +1,5 @@
 // Package memory counts the bytes that one statement holds against
-// monosql_memory_budget.
+// monosql_memory_budget, and those of all a server's connections against one bound.
 package memory
 
 import (
@@ -16,6 +16,9 @@ type Account struct {
 	// purpose names the holder in an error, as in "sorting".
 	purpose     string
 	limit, held int64
+	// cover is the whole statement's, and nil outside a server. built is set by ForValues.
+	cover *cover
+	built bool
 }
 
 // NewAccount returns a statement's account, which may hold limit bytes.
@@ -27,28 +30,43 @@ func (a *Account) For(purpose string) *Account {
 	if a == nil {
 		return nil
 	}
-	return &Account{parent: a, purpose: purpose, limit: a.limit}
+	return &Account{parent: a, purpose: purpose, limit: a.limit, cover: a.cover}
 }
 
 // Grow counts more bytes, or fewer if bytes is negative. If the statement would
 // then hold more than its limit, Grow counts nothing and returns error 1038.
+// In a server it may wait for memory, and fail as [Loan.Grow] does.
 func (a *Account) Grow(bytes int) error {
 	if a == nil {
 		return nil
 	}
-	if total := a.add(int64(bytes)); total > a.limit {
+	total := a.add(int64(bytes))
+	if total > a.limit {
 		a.add(-int64(bytes))
 		return sqlerr.OutOfMemory.New("Out of memory for %s: the statement needs more than monosql_memory_budget, which is %d bytes", a.purpose, a.limit)
 	}
-	return nil
+	if a.cover == nil {
+		return nil
+	}
+	err := a.draw(total)
+	if err != nil {
+		a.add(-int64(bytes))
+	}
+	return err
 }
 
 // Shrink gives back bytes that Grow counted.
-func (a *Account) Shrink(bytes int) { a.add(-int64(bytes)) }
+func (a *Account) Shrink(bytes int) { a.shrink(int64(bytes)) }
+
+func (a *Account) shrink(bytes int64) {
+	if total := a.add(-bytes); a.Bounded() {
+		_ = a.draw(total) // To need less cannot fail.
+	}
+}
 
 // Release gives back all that the account holds, and the account stays usable.
 // The shares that were taken of it must not be used or released afterwards.
-func (a *Account) Release() { a.add(-a.Held()) }
+func (a *Account) Release() { a.shrink(a.Held()) }
 
 // Held returns the bytes that the account and its shares hold.
 func (a *Account) Held() int64 {
@@ -63,20 +81,25 @@ func (a *Account) Limit() int64 {
 	if a == nil {
 		return math.MaxInt64
 	}
+	if a.cover != nil {
+		return min(a.limit, a.cover.most)
+	}
 	return a.limit
 }
 
 // Spare returns how many more bytes a holder that can spill should take, which is negative if it has too many.
-// It leaves as much free as it holds, so that there is always room for the next holder.
+// It leaves as much free as it holds, so that there is always room for the next holder, in the statement and in the server.
 func (a *Account) Spare() int64 {
 	if a == nil {
 		return math.MaxInt64
 	}
-	return (a.limit - a.add(0) - a.held) / 2
+	return min((a.limit-a.total()-a.held)/2, max((a.vacancy()-a.held)/2, leastSpilled-a.held))
 }
 
 // Purpose returns the name that For gave the holder.
 func (a *Account) Purpose() string { return a.purpose }
+
+func (a *Account) total() int64 { return a.add(0) }
 
 // add changes the account and those above it, and returns what the whole statement then holds.
 func (a *Account) add(bytes int64) (total int64) {
