@@ -13,6 +13,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/monosql/monosql/internal/server"
@@ -54,6 +55,7 @@ func init() {
 	flags.BoolVar(&s.config.LocalInfile, "local-infile", false, "allow LOAD DATA LOCAL, for which the client sends the file")
 	flags.IntVar(&limits.Connections, "max-connections", defaults.Connections, "most clients at once")
 	flags.IntVar(&limits.Packet, "max-packet", defaults.Packet, "most bytes in a command")
+	flags.Var((*byteSize)(&limits.Memory), "max-memory", "most memory for the process, such as 2GiB (default: 90% of a container's limit, or half of the machine's)")
 	flags.DurationVar(&limits.Idle, "idle-timeout", defaults.Idle, "longest wait for a command")
 	flags.DurationVar(&limits.Stall, "stall-timeout", defaults.Stall, "time to log in, or to send or take 64 KiB")
 	flags.DurationVar(&limits.Grace, "grace", defaults.Grace, "time for statements and transactions to end when the server stops")
@@ -71,6 +73,9 @@ func (s *serveCommand) configure(log io.Writer) (err error) {
 		return fmt.Errorf("--log-level must be debug, info, warn or error, not %q", s.level)
 	}
 	s.config.Log = slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: level}))
+	if limits := &s.config.Limits; limits.Memory == 0 {
+		limits.Memory = defaultMemory(memlimit.FromCgroup, memlimit.FromSystem)
+	}
 	s.config.RootPassword = os.Getenv(passwordVariable)
 	if s.config.RootPassword == "" {
 		s.config.RootPassword = rand.Text()
@@ -100,6 +105,7 @@ func (s *serveCommand) run(ctx context.Context, t target, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	limitGoMemory(srv)
 	if err := t.pool.Ping(ctx); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/store"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/support/backoff"
 )
 
@@ -57,6 +58,7 @@ func (l *itemLock) live() bool { return time.Now().UnixMilli() < l.expires.Load(
 // acquire waits for the item, without end if wait is negative, and reports whether it got it.
 func (l *itemLock) acquire(ctx context.Context, wait time.Duration) (bool, error) {
 	started := time.Now()
+	defer memory.Pause(ctx)()
 	poll := backoff.Backoff{First: time.Millisecond, Longest: longestPoll}
 	for {
 		got, err := l.extend(ctx, store.Or(unowned(), l.mine()))

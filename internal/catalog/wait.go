@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/support/backoff"
@@ -82,6 +83,7 @@ func (c *Catalog) AwaitTables(ctx context.Context, uses []TableUse) error {
 
 // waitFor polls until try succeeds or fails, or the connection's timeout has passed.
 func waitFor(ctx context.Context, try func() (bool, error)) error {
+	defer memory.Pause(ctx)()
 	began, timeout := time.Now(), connectionIn(ctx).LockWaitTimeout
 	poll := backoff.Backoff{First: 10 * time.Millisecond, Longest: longestPoll}
 	for {

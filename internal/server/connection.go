@@ -11,6 +11,7 @@ import (
 	"vitess.io/vitess/go/mysql"
 
 	"github.com/monosql/monosql/internal/session"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 )
 
@@ -36,11 +37,16 @@ type connection struct {
 	files    localFiles
 	prepared preparedStatements
 	status   status
+	// memory is the connection's part of the server's. Its session has loans too.
+	memory               *memory.Holder
+	packet, preparedLoan memory.Loan
 }
 
 func (s *Server) newConnection(socket net.Conn) *connection {
 	c := &connection{Conn: socket, server: s, wire: newWire(socket, s.config.Limits.Stall)}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.memory = s.memory.NewHolder(c.ctx)
+	c.ctx, c.packet, c.preparedLoan = memory.WithHolder(c.ctx, c.memory), c.memory.Loan(), c.memory.Loan()
 	s.connections.add(c)
 	s.admission.arrive(c)
 	return c
@@ -66,7 +72,7 @@ func (c *connection) logIn(account *Account) error {
 		SeesAll: account.User == Root, Caps: account.caps(c.server.pool.Caps()), MaxUserConnections: account.MaxConnections,
 		FoundRows: c.protocol.Capabilities&mysql.CapabilityClientFoundRows != 0, Collation: c.protocol.CharacterSet, AnyCharset: true,
 		MaxPacket: limits.Packet, IdleTimeout: limits.Idle, OpenFile: openFile, Port: portOf(c.LocalAddr()), MaxConnections: limits.Connections,
-		Peers: peers{&c.server.connections, account.User}, Observer: observer{c},
+		Peers: peers{&c.server.connections, account.User}, Observer: observer{c}, Memory: c.memory,
 	})
 	c.status.setUser(account.User, c.protocol.Attributes)
 	c.publish()
@@ -117,6 +123,8 @@ func (c *connection) Write(p []byte) (int, error) {
 	if !c.files.offered && c.server.config.LocalInfile {
 		c.files.offered, p = true, offerLocalFiles(p)
 	}
+	c.memory.Pause()
+	defer c.memory.Resume()
 	n, err := c.wire.write(p)
 	if err != nil {
 		c.close(err)
@@ -133,23 +141,35 @@ func (c *connection) nextMessage() ([]byte, error) {
 		return answer, err
 	}
 	if !c.wire.loginDeadline.IsZero() {
-		return c.wire.read(maxLoginPacket)
+		return c.wire.read(maxLoginPacket, nil)
 	}
+	c.memory.Pause()
+	defer c.memory.Resume()
 	if c.files.receiving {
-		return c.wire.read(config.Limits.Packet)
+		return c.readFilePacket()
 	}
+	return c.nextCommand()
+}
+
+// nextCommand answers those that vitess must not see, and returns the first that it may.
+func (c *connection) nextCommand() ([]byte, error) {
 	for {
+		c.rest()
 		if err := c.awaitCommand(); err != nil {
 			return nil, err
 		}
-		message, err := c.wire.read(config.Limits.Packet)
-		if err != nil {
+		var refusal *sqlerr.Error
+		message, err := c.readCommand()
+		switch _, unpaid := errors.AsType[unaffordable](err); {
+		case unpaid:
+			refusal = numbered(err)
+		case err != nil:
 			return nil, err
-		}
-		if message[3] != 0 {
+		case message[3] != 0:
 			return nil, errOutOfOrder
+		default:
+			refusal = c.validate(message[headerSize:])
 		}
-		refusal := c.validate(message[headerSize:])
 		if refusal == nil {
 			return message, c.intercept(message[headerSize:])
 		}
@@ -216,6 +236,8 @@ func (c *connection) end() {
 	if c.session != nil {
 		c.session.Close()
 	}
+	c.prepared = preparedStatements{}
+	c.rest()
 	reason := context.Cause(c.ctx)
 	if refusal, ok := refusalFor(reason); ok {
 		c.server.refused(c.RemoteAddr(), refusal, "connection", c.id)

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/monosql/monosql/internal/dynamo/store"
+	"github.com/monosql/monosql/internal/sql/memory"
 )
 
 // metrics have no label whose values a client can choose.
@@ -42,6 +43,22 @@ func newMetrics(connections func() int) *metrics {
 			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 16),
 		}, []string{"kind"}),
 	}
+}
+
+func (m *metrics) watchMemory(bound *memory.Bound, limit int64) {
+	add := promauto.With(m.registry)
+	gauge := func(name, help string, read func() float64) {
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
+	}
+	counter := func(name, help string, read func() float64) {
+		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, read)
+	}
+	gauge("monosql_memory_limit_bytes", "The most that connections may hold together.", func() float64 { return float64(limit) })
+	gauge("monosql_memory_held_bytes", "What connections hold.", func() float64 { return float64(bound.Usage().Bytes) })
+	gauge("monosql_memory_waiting", "Connections that are waiting for memory.", func() float64 { return float64(bound.Usage().Waiting) })
+	counter("monosql_memory_waits_total", "Waits for memory that have ended.", func() float64 { return float64(bound.Usage().Waits) })
+	counter("monosql_memory_wait_seconds_total", "The time of those waits.", func() float64 { return bound.Usage().Waited.Seconds() })
+	counter("monosql_memory_refusals_total", "Needs that the server's memory could not meet.", func() float64 { return float64(bound.Usage().Refusals) })
 }
 
 func (m *metrics) count(request store.Request) {

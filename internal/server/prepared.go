@@ -28,11 +28,15 @@ const (
 // preparedStatements are those of one connection.
 type preparedStatements struct {
 	byID map[uint32]*preparedStatement
-	// textBytes and longBytes are totals over byID.
+	// textBytes, longBytes and treeBytes are totals over byID.
 	textBytes, longBytes int
+	treeBytes            int64
 	// withheld is the capability that vitess is not shown while it reads a statement to prepare.
 	withheld uint32
 }
+
+// bytes returns the memory that they take. An argument that comes in parts grows by copying.
+func (p *preparedStatements) bytes() int64 { return p.treeBytes + 2*int64(p.longBytes) }
 
 type preparedStatement struct {
 	text session.Text
@@ -54,12 +58,16 @@ func (c *connection) prepare(sql string) (fields []*querypb.Field, parameters ui
 		if text.Parsed.NumArgs > math.MaxUint16 {
 			return errManyPlaceholders
 		}
+		if err := c.preparedLoan.Grow(text.Bytes()); err != nil {
+			return err
+		}
 		if p.byID == nil {
 			p.byID = map[uint32]*preparedStatement{}
 		}
 		// The statement is stored under the id that vitess is about to give it.
 		p.byID[c.protocol.StatementID+1] = &preparedStatement{text: text}
 		p.textBytes += len(text.SQL)
+		p.treeBytes += text.Bytes()
 		fields, parameters = c.encoding().fields(columns), uint16(text.Parsed.NumArgs)
 		return nil
 	})
@@ -107,6 +115,7 @@ func (c *connection) track(code byte, id uint32, rest []byte) error {
 		clear(data.BindVars)
 	case mysql.ComStmtClose:
 		p.textBytes -= len(statement.text.SQL)
+		p.treeBytes -= statement.text.Bytes()
 		delete(p.byID, id)
 	default:
 		return nil

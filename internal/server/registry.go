@@ -73,7 +73,7 @@ func (p peers) Processes() (processes []infoschema.Process) {
 		if a := c.status.current(); p.include(a) {
 			processes = append(processes, infoschema.Process{
 				ID: uint64(c.id), User: a.user, Host: c.RemoteAddr().String(), Database: a.database, Statement: a.statement, Time: time.Since(a.since),
-				Attributes: a.attributes,
+				Attributes: a.attributes, AwaitsMemory: c.memory.Waiting(),
 			})
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/monosql/monosql/internal/session"
 	"github.com/monosql/monosql/internal/sql/expr"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/syntax"
 )
 
@@ -29,6 +30,8 @@ type Limits struct {
 	Connections int
 	// Packet is max_allowed_packet.
 	Packet int
+	// Memory bounds the bytes that the process takes, if it also sets [Server.GoMemoryLimit].
+	Memory int64
 	// Idle is the longest wait for a command. A session can shorten it by wait_timeout.
 	Idle time.Duration
 	// Stall is the time in which a client must log in, or move each 64 KiB of a command or a reply.
@@ -39,7 +42,8 @@ type Limits struct {
 
 // DefaultLimits have MySQL's packet size and idle time.
 var DefaultLimits = Limits{
-	Connections: 2000, Packet: syntax.MaxStatementBytes, Idle: 8 * time.Hour, Stall: 30 * time.Second, Grace: 25 * time.Second,
+	Connections: 2000, Packet: syntax.MaxStatementBytes, Memory: 4 << 30,
+	Idle: 8 * time.Hour, Stall: 30 * time.Second, Grace: 25 * time.Second,
 }
 
 // minPacket is the least max_allowed_packet, as in MySQL.
@@ -47,7 +51,13 @@ const minPacket = 1 << 10
 
 func (l Limits) orDefaults() (Limits, error) {
 	d := DefaultLimits
-	l = Limits{cmp.Or(l.Connections, d.Connections), cmp.Or(l.Packet, d.Packet), cmp.Or(l.Idle, d.Idle), cmp.Or(l.Stall, d.Stall), cmp.Or(l.Grace, d.Grace)}
+	l = Limits{
+		cmp.Or(l.Connections, d.Connections), cmp.Or(l.Packet, d.Packet), cmp.Or(l.Memory, d.Memory),
+		cmp.Or(l.Idle, d.Idle), cmp.Or(l.Stall, d.Stall), cmp.Or(l.Grace, d.Grace),
+	}
+	if l.Memory < MinMemory {
+		return l, fmt.Errorf("the server's memory must be at least %d bytes, not %d", MinMemory, l.Memory)
+	}
 	if l.Packet < minPacket || l.Packet > d.Packet {
 		return l, fmt.Errorf("the packet size must be from %d to %d bytes, not %d", minPacket, d.Packet, l.Packet)
 	}
@@ -87,6 +97,7 @@ type Server struct {
 	env      *vtenv.Environment
 	metrics  *metrics
 	pool     *session.Pool
+	memory   *memory.Bound
 
 	connections registry
 	admission   admission
@@ -104,10 +115,13 @@ func New(pool *session.Pool, config Config) (_ *Server, err error) {
 	silenceVitess()
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s := &Server{config: config, pool: pool}
-	s.metrics = newMetrics(s.connections.count)
 	if s.config.Limits, err = config.Limits.orDefaults(); err != nil {
 		return nil, err
 	}
+	// A deadlock over memory must end before the lock waits that are caught in it time out.
+	s.memory = memory.NewBound(s.config.Limits.countedBytes(), s.config.Limits.Stall/3)
+	s.metrics = newMetrics(s.connections.count)
+	s.metrics.watchMemory(s.memory, s.config.Limits.countedBytes())
 	s.admission = admission{limit: s.config.Limits.Connections, byAccount: map[*Account]int{}}
 	if s.accounts, err = indexAccounts(config.RootPassword, config.Accounts); err != nil {
 		return nil, err

@@ -59,8 +59,22 @@ func (w *wire) await() error {
 	return err
 }
 
+// peek returns the next byte, or zero if it fails, which the next read will too.
+func (w *wire) peek() byte {
+	if w.stream.SetReadDeadline(w.deadline()) != nil {
+		return 0
+	}
+	next, err := w.in.Peek(1)
+	if err != nil {
+		return 0
+	}
+	return next[0]
+}
+
 // read returns the packets of one message, with their headers. They last until the next call.
-func (w *wire) read(limit int) (message []byte, err error) {
+// Pay, if set, is told the size of each before it is read. If that fails, the error is an [unaffordable].
+func (w *wire) read(limit int, pay func(size int) error) (message []byte, err error) {
+	var refusal error
 	message = w.buffer[:0]
 	for size := mysql.MaxPacketSize; size == mysql.MaxPacketSize; {
 		if message, err = w.extend(message, headerSize); err != nil {
@@ -73,9 +87,20 @@ func (w *wire) read(limit int) (message []byte, err error) {
 		if limit < 0 {
 			return nil, errPacketTooLarge
 		}
-		if message, err = w.extend(message, size); err != nil {
+		if pay != nil && refusal == nil {
+			refusal = pay(size)
+		}
+		if refusal == nil {
+			message, err = w.extend(message, size)
+		} else {
+			message, err = nil, w.discard(size)
+		}
+		if err != nil {
 			return nil, err
 		}
+	}
+	if refusal != nil {
+		return nil, unaffordable{refusal}
 	}
 	if cap(message) <= chunkSize {
 		w.buffer = message
@@ -98,6 +123,19 @@ func (w *wire) extend(message []byte, n int) ([]byte, error) {
 		}
 	}
 	return message, nil
+}
+
+// discard passes over the next n bytes.
+func (w *wire) discard(n int) error {
+	for ; n > 0; n -= chunkSize {
+		if err := w.stream.SetReadDeadline(w.deadline()); err != nil {
+			return err
+		}
+		if _, err := io.CopyN(io.Discard, w.in, int64(min(n, chunkSize))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // write sends bytes. During the login, vitess gives it one packet at a time.
@@ -141,7 +179,7 @@ func errorPacket(sequence byte, failure *sqlerr.Error) []byte {
 // readGreeting returns the client's answer to the server's greeting. If that
 // asks for TLS, it returns the one that follows, as if there were no TLS.
 func (w *wire) readGreeting(config *tls.Config, allowPlaintext bool) ([]byte, error) {
-	message, err := w.read(maxLoginPacket)
+	message, err := w.read(maxLoginPacket, nil)
 	if err != nil || config == nil {
 		return message, err
 	}
@@ -156,7 +194,7 @@ func (w *wire) readGreeting(config *tls.Config, allowPlaintext bool) ([]byte, er
 	if err := errors.Join(secure.SetDeadline(w.loginDeadline), secure.Handshake()); err != nil {
 		return nil, err
 	}
-	if message, err = w.read(maxLoginPacket); err == nil {
+	if message, err = w.read(maxLoginPacket, nil); err == nil {
 		takeTLSRequest(message)
 	}
 	return message, err

@@ -13,6 +13,8 @@ const (
 	cacheBytes    = 1 << 20
 	maxCachedText = 64 << 10
 	entryOverhead = 128
+	// leastTokenBytes is what a token counts for, however short it is.
+	leastTokenBytes = 6
 )
 
 // cache drops its least recently used entries. It is safe for concurrent use.
@@ -41,10 +43,11 @@ func (c *cache[K, V]) get(key K) (V, bool) {
 	return entry.value, ok
 }
 
-func (c *cache[K, V]) add(key K, value V, textBytes int) {
+func (c *cache[K, V]) add(key K, value V, textBytes, tokens int) {
 	if textBytes > maxCachedText {
 		return
 	}
+	textBytes = max(textBytes, leastTokenBytes*tokens)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries.Remove(key)

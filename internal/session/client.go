@@ -12,6 +12,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/monosql/monosql/internal/sql/infoschema"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
@@ -47,6 +48,8 @@ type Client struct {
 	OpenFile FileOpener
 	// Peers is nil unless the client has come through a server.
 	Peers Peers
+	// Memory, if set, is the connection's part of a server's memory, on which the session draws.
+	Memory *memory.Holder
 	// Observer, if set, takes the place of the pool's.
 	Observer Observer
 }
@@ -60,7 +63,7 @@ type Peers interface {
 // NewSessionFor is NewSession for someone other than the program itself.
 func (p *Pool) NewSessionFor(client Client) *Session {
 	client.Observer = cmp.Or(client.Observer, p.config.Observer)
-	s := &Session{pool: p, client: client, settings: p.defaults, userVariables: map[string]collatedValue{}}
+	s := &Session{pool: p, client: client, settings: p.defaults, userVariables: map[string]collatedValue{}, kept: client.Memory.Loan()}
 	if client.mayUse(p.config.Database) {
 		s.database = p.config.Database
 	}

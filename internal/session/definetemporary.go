@@ -86,6 +86,9 @@ func (d definer) createTemporary(parsed *syntax.Statement, ast *sqlparser.Create
 }
 
 func (d definer) checkRoomForTemporary() error {
+	if err := d.loan.Grow(temporary.Overhead); err != nil {
+		return err
+	}
 	return d.session.temporary.Charge(memory.NewAccount(d.settings.memoryBudget), nil)
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/monosql/monosql/internal/sql/exec"
 	"github.com/monosql/monosql/internal/sql/memory"
@@ -33,7 +34,8 @@ func (st *statement) execute(parsed *syntax.Statement) error {
 		return err
 	}
 	st.notePlan(plan)
-	st.committedTo, st.memory = true, memory.NewAccount(st.settings.memoryBudget)
+	st.committedTo = true
+	st.newAccount()
 	x := &execution{statement: st, parsed: parsed, plan: plan, disk: spill.Disk{Limit: st.settings.diskBudget}}
 	return x.runPlan()
 }
@@ -52,6 +54,7 @@ func (x *execution) runPlan() (err error) {
 	} else if caps != nil {
 		x.limitTime(caps.Milliseconds)
 	}
+	x.session.client.Memory.WaitUntil(x.ctx, time.Time{})
 	err = x.data.Run(x.ctx, x.attempt)
 	switch {
 	case err != nil:
@@ -180,9 +183,12 @@ func (x *execution) query() (err error) {
 		r.keep(row)
 		r.returned, bytes = r.returned+1, bytes+memory.RowBytes(row)
 		if x.plan.Locks || x.data.Locks() {
-			if err := r.held.Grow(memory.RowBytes(row)); err != nil {
-				return err
-			}
+			err = r.held.Grow(memory.RowBytes(row))
+		} else if len(r.ahead) > 1 {
+			err = r.held.Borrow(int64(memory.RowBytes(row)))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -199,7 +205,7 @@ func (x *execution) noteOutcome() {
 func (x *execution) execSettings(writes bool) exec.Settings {
 	v, env := &x.settings, x.env(writes)
 	x.built.Release()
-	x.built = x.memory.For("the values of expressions")
+	x.built = x.memory.ForValues("the values of expressions")
 	env.ChargeTo(x.built)
 	return exec.Settings{
 		Env:              env,

@@ -166,7 +166,7 @@ func (l *loading) read(sources []int) (last value.Row, err error) {
 		for i, field := range sources {
 			args[i] = last[field]
 		}
-		if err := cmp.Or(l.ctx.Err(), held.Grow(memory.RowBytes(args))); err != nil {
+		if err := cmp.Or(l.ctx.Err(), held.Grow(memory.RowBytes(args)), l.loan.Grow(int64(memory.RowBytes(args)))); err != nil {
 			return nil, err
 		}
 		l.records = append(l.records, args)

@@ -131,17 +131,20 @@ func (p planning) build(parsed *syntax.Statement, reload bool) (*planner.Plan, e
 	for i, arg := range p.args {
 		argTypes[i], undated[i], floating[i] = p.argType(arg), p.isUndated(arg), planner.Floats(arg)
 	}
+	if err := p.payToPlan(planTokenBytes * parsed.Tokens); err != nil {
+		return nil, err
+	}
 	plan, err := planner.Build(parsed, planner.Options{
 		Catalog: names, Temporaries: names.temporary, Database: p.database, AllowScan: p.settings.allowScan, OrderedScans: p.settings.orderedScans,
 		Floating: floating, TypeOf: ddl.ColumnTyper(p.settings.collation, p.settings.mode), Safeguards: p.guards, ExplainFormat: p.settings.explainFormat,
-		SizeOf: p.sizeOf,
+		SizeOf: p.sizeOf, PayForBlock: func() error { return p.payToPlan(blockBytes) },
 		Expr: expr.Options{
 			ArgTypes: argTypes, Undated: undated, Collation: p.settings.collation, Mode: p.settings.mode, Variables: names.variableType,
 		},
 	})
 	// A statement without text was put together for this one run.
 	if err == nil && !names.sessionSpecific && parsed.Text != "" {
-		p.session.pool.plans.add(p.planKey(parsed), plan, len(parsed.Text))
+		p.session.pool.plans.add(p.planKey(parsed), plan, len(parsed.Text), parsed.Tokens)
 	}
 	return plan, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/monosql/monosql/internal/dynamo/store"
 	"github.com/monosql/monosql/internal/schemachange"
 	"github.com/monosql/monosql/internal/sql/digest"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/profile"
 	"github.com/monosql/monosql/internal/sql/syntax"
@@ -126,26 +127,29 @@ func (p *Pool) Close() {
 // statementKey has a statement's text and, if that is a translation, its source, which names the columns.
 type statementKey struct{ sql, source string }
 
-// parse is syntax.Parse with a cache.
-func (p *Pool) parse(sql string) (*syntax.Statement, error) {
-	return p.parseOnce(statementKey{sql: sql}, func() (*syntax.Statement, error) { return syntax.Parse(sql) })
+// parse is syntax.Parse with a cache. The loan pays for a new tree.
+func (p *Pool) parse(sql string, loan *memory.Loan) (*syntax.Statement, error) {
+	return p.parseOnce(statementKey{sql: sql}, loan, func() (*syntax.Statement, error) { return syntax.Parse(sql) })
 }
 
-func (p *Pool) parseTranslation(t *syntax.Translation) (*syntax.Statement, error) {
+func (p *Pool) parseTranslation(t *syntax.Translation, loan *memory.Loan) (*syntax.Statement, error) {
 	if !t.Changed() {
-		return p.parse(t.SQL)
+		return p.parse(t.SQL, loan)
 	}
-	return p.parseOnce(statementKey{t.SQL, t.Source}, t.Parse)
+	return p.parseOnce(statementKey{t.SQL, t.Source}, loan, t.Parse)
 }
 
-func (p *Pool) parseOnce(key statementKey, parse func() (*syntax.Statement, error)) (stmt *syntax.Statement, err error) {
+func (p *Pool) parseOnce(key statementKey, loan *memory.Loan, parse func() (*syntax.Statement, error)) (stmt *syntax.Statement, err error) {
 	if stmt, ok := p.statements.get(key); ok {
 		return stmt, nil
+	}
+	if err := payToParse(loan, key.sql); err != nil {
+		return nil, err
 	}
 	defer panics.Recover(&err)
 	if stmt, err = parse(); err == nil {
 		stmt.Digest = syntax.DigestOf(key.sql)
-		p.statements.add(key, stmt, len(key.sql)+len(key.source))
+		p.statements.add(key, stmt, len(key.sql)+len(key.source), stmt.Tokens)
 	}
 	return stmt, err
 }

@@ -18,7 +18,9 @@ const (
 // namedStatements are those that PREPARE has made, by their names in lower case.
 type namedStatements struct {
 	byName map[string]Text
-	bytes  int
+	// bytes counts their names and texts, and treeBytes all that it takes to keep them.
+	bytes     int
+	treeBytes int64
 }
 
 func (n *namedStatements) add(name string, text Text) error {
@@ -29,7 +31,7 @@ func (n *namedStatements) add(name string, text Text) error {
 	if n.byName == nil {
 		n.byName = map[string]Text{}
 	}
-	n.byName[name], n.bytes = text, n.bytes+size
+	n.byName[name], n.bytes, n.treeBytes = text, n.bytes+size, n.treeBytes+text.Bytes()
 	return nil
 }
 
@@ -37,6 +39,7 @@ func (n *namedStatements) remove(name string) bool {
 	text, ok := n.byName[name]
 	if ok {
 		n.bytes -= len(name) + len(text.SQL)
+		n.treeBytes -= text.Bytes()
 		delete(n.byName, name)
 	}
 	return ok
@@ -75,6 +78,9 @@ func (st *statement) prepareNamed(parsed *syntax.Statement, ast *sqlparser.Prepa
 	switch text.Parsed.AST.(type) {
 	case *sqlparser.PrepareStmt, *sqlparser.ExecuteStmt, *sqlparser.DeallocateStmt:
 		return sqlerr.NotPreparable.New("This command is not supported in the prepared statement protocol yet")
+	}
+	if err := st.loan.Grow(text.Bytes()); err != nil {
+		return err
 	}
 	return s.named.add(ast.Name.Lowered(), text)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/syntax"
 	"github.com/monosql/monosql/internal/sql/value"
 )
@@ -63,14 +64,12 @@ func (s *Script) Abandon() { s.done = true }
 
 // Next runs one statement. The caller closes the Result, and ctx governs it until then.
 func (s *Script) Next(ctx context.Context) (*Result, error) {
-	text := s.take()
-	// Prepare has already decoded and translated its text.
-	var dialect syntax.Dialect
-	if text.Parsed == nil {
-		text.SQL, dialect = s.session.decode(text.SQL), s.session.Dialect()
-	}
-	translation, unreadable := dialect.Translate(text.SQL)
+	text, loan := s.take(), s.session.client.Memory.Loan()
+	defer loan.Set(0)
+	s.session.LimitWaits(ctx)
+	translation, unreadable := s.translate(text, &loan)
 	result, err := s.session.do(ctx, translation.SQL, s.args.Values, func(st *statement) error {
+		st.loan, loan = loan, st.loan
 		if unreadable != nil {
 			return unreadable
 		}
@@ -95,6 +94,18 @@ func (s *Script) Next(ctx context.Context) (*Result, error) {
 		s.Abandon()
 	}
 	return result, err
+}
+
+// translate returns a statement in UTF-8 and the default dialect, once the loan has paid for that.
+func (s *Script) translate(text Text, loan *memory.Loan) (syntax.Translation, error) {
+	if err := payToRead(loan, text.SQL); err != nil {
+		return syntax.Translation{}, err
+	}
+	if text.Parsed != nil {
+		// Prepare has already decoded and translated it.
+		return syntax.Dialect{}.Translate(text.SQL)
+	}
+	return s.session.Dialect().Translate(s.session.decode(text.SQL))
 }
 
 // Finish runs the remaining statements, discards their rows, and returns the outcome of the last.

@@ -9,6 +9,7 @@ import (
 	"github.com/monosql/monosql/internal/catalog"
 	"github.com/monosql/monosql/internal/session/temporary"
 	"github.com/monosql/monosql/internal/sql/exec"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/planner"
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
@@ -29,6 +30,8 @@ type Session struct {
 	userVariableBytes int64
 	temporary         temporary.Tables
 	named             namedStatements
+	// kept counts those three and the transaction against a server's memory.
+	kept memory.Loan
 
 	transaction
 	// next, if set, is what SET TRANSACTION chose for the next transaction.
@@ -71,20 +74,26 @@ func (s *Session) Parse(sql string) (*syntax.Statement, error) {
 // result's columns, where they do not depend on the arguments' values.
 func (s *Session) Prepare(ctx context.Context, sql string) (_ Text, _ []planner.Column, err error) {
 	defer panics.Recover(&err)
+	s.LimitWaits(ctx)
 	return s.prepare(ctx, s.decode(sql))
 }
 
 func (s *Session) prepare(ctx context.Context, sql string) (Text, []planner.Column, error) {
+	st := &statement{session: s, ctx: ctx, database: s.database, settings: s.settings, loan: s.client.Memory.Loan()}
+	defer st.loan.Set(0)
+	if err := payToRead(&st.loan, sql); err != nil {
+		return Text{}, nil, err
+	}
 	translation, err := s.Dialect().Translate(sql)
 	if err != nil {
 		return Text{}, nil, err
 	}
-	parsed, err := s.pool.parseTranslation(&translation)
+	parsed, err := s.pool.parseTranslation(&translation, &st.loan)
 	text := Text{SQL: translation.SQL, Parsed: parsed, database: s.database}
 	if err != nil || !isPlanned(parsed.AST) {
 		return text, nil, err
 	}
-	st := &statement{session: s, ctx: ctx, database: s.database, settings: s.settings, args: make(value.Row, parsed.NumArgs)}
+	st.args = make(value.Row, parsed.NumArgs)
 	query, targets := withoutInto(parsed)
 	plan, err := planning{st}.plan(query)
 	switch {
@@ -167,4 +176,5 @@ func (s *Session) Close() {
 	if s.locks != nil {
 		s.locks.Close()
 	}
+	s.kept.Set(0)
 }

@@ -46,6 +46,8 @@ type statement struct {
 	guards planner.Safeguards
 	// memory is the account of the plan that is running.
 	memory *memory.Account
+	// loan counts the text, the tree and the plans against a server's memory.
+	loan memory.Loan
 	// running is nil unless a plan has the storage open.
 	running *execution
 	// before is what the plan's attempts have changed in the session.
@@ -95,7 +97,7 @@ func (s *Session) start(ctx context.Context, sql string, args value.Row) *statem
 		s.streaming.buffer()
 	}
 	s.diagnostics.start()
-	st := &statement{session: s, began: time.Now(), text: sql, database: s.database, args: args, settings: s.settings}
+	st := &statement{session: s, began: time.Now(), text: sql, database: s.database, args: args, settings: s.settings, loan: s.client.Memory.Loan()}
 	st.result.statement = st
 	if observer := s.client.Observer; observer != nil {
 		ctx = observer.Start(ctx, s.database, sql, args)
@@ -172,6 +174,7 @@ func (st *statement) end(err error) error {
 	if s.tx != nil && (errors.Is(err, sqlerr.ErrConflict) || errors.Is(err, panics.ErrPanic)) {
 		s.abort(st.observed, err)
 	}
+	st.giveBack()
 	st.report(err)
 	return err
 }

@@ -25,7 +25,7 @@ func (r textRunner) runText() error {
 			return err
 		}
 	}
-	parsed, err := pool.parse(r.text)
+	parsed, err := pool.parse(r.text, &r.loan)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (r textRunner) runText() error {
 }
 
 func (r textRunner) runTranslation(translation syntax.Translation) error {
-	parsed, err := r.session.pool.parseTranslation(&translation)
+	parsed, err := r.session.pool.parseTranslation(&translation, &r.loan)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (r textRunner) runLifted() (final bool, _ error) {
 
 func (r textRunner) runInstead(sql string, args value.Row, values []value.Row) (final bool, _ error) {
 	own := r.args
-	parsed, err := r.session.pool.parse(sql)
+	parsed, err := r.session.pool.parse(sql, &r.loan)
 	r.args, r.values = args, values
 	if err == nil {
 		err = r.run(parsed)
@@ -107,7 +107,7 @@ func (r textRunner) runNamed(names []string) error {
 	parsed, err := r.session.pool.parse(syntax.NameArguments(r.text, func(name string) bool {
 		_, ok := named[name]
 		return ok
-	}))
+	}), &r.loan)
 	if err != nil {
 		return err
 	}

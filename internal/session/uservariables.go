@@ -47,6 +47,9 @@ func (e environment) SetUserVariable(name string, v sqltypes.Value, collation co
 	if budget := e.settings.memoryBudget; grown > 0 && e.session.userVariableBytes+grown > budget {
 		return sqlerr.OutOfMemory.New("Out of memory for @%.64s: the connection's user variables need more than monosql_memory_budget, which is %d bytes", name, budget)
 	}
+	if err := e.loan.Grow(max(grown, 0)); err != nil {
+		return err
+	}
 	e.before.noteUserVariable(name, was)
 	if collation == collations.CollationBinaryID {
 		collation = collations.Unknown

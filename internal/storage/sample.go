@@ -7,6 +7,7 @@ import (
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/store"
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/storage/buffer"
 	"github.com/monosql/monosql/internal/storage/kv"
 	"github.com/monosql/monosql/internal/storage/reader"
@@ -22,6 +23,8 @@ type sample struct {
 	rows []sampledRow
 	// overflowed is set once there are too many.
 	overflowed bool
+	// bytes is what the rows after the first take.
+	bytes int64
 }
 
 type sampledRow struct {
@@ -52,6 +55,17 @@ func (s *sample) add(t *table.Table, row *reader.Row) {
 	default:
 		s.rows = append(s.rows, sampledRow{table: t, image: buffer.Image{Item: row.Item, Row: row.Values}})
 	}
+}
+
+// countSample has a server's memory cover the sample, which has just been given a row. A read of one row never waits for that.
+func (s *Statement) countSample(row *reader.Row) error {
+	sample := &s.attempt.sample
+	if !s.Memory.Bounded() || len(sample.rows) < 2 {
+		s.sampled.Repay(s.Memory)
+		return nil
+	}
+	sample.bytes += int64(row.Item.Size() + len(row.Values)*memory.ValueBytes)
+	return s.sampled.Reach(s.Memory, sample.bytes)
 }
 
 // HasReadMany reports whether a statement outside a transaction has read too many rows to check them together.

@@ -19,9 +19,10 @@ type Statement struct {
 	// tx is nil outside a transaction, where the workspace is the statement's own.
 	tx *Tx
 	// start is where the statement began in its transaction.
-	start mark
-	began time.Time
-	held  *memory.Account
+	start   mark
+	began   time.Time
+	held    *memory.Account
+	sampled memory.Peak
 
 	attempt attempt
 	lessons lessons

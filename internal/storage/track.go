@@ -36,6 +36,7 @@ func (c *Cursor) track(row *reader.Row) error {
 		}
 	case sampled:
 		s.attempt.sample.add(c.table, row)
+		return s.countSample(row)
 	case pinned:
 		if e := c.entryOf(row); !e.Written() {
 			return s.buffer.Pin(e, imageOf(row))

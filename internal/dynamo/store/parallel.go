@@ -20,7 +20,17 @@ func (s *Store) Width(ctx context.Context) int {
 	if MeterFrom(ctx).CapsReads() {
 		return 1 // A cap is checked between requests.
 	}
+	if width, ok := ctx.Value(widthKey{}).(int); ok {
+		return min(width, maxWidth)
+	}
 	return maxWidth
+}
+
+type widthKey struct{}
+
+// WithWidth returns a context in which Width is no more than so many.
+func WithWidth(ctx context.Context, width int) context.Context {
+	return context.WithValue(ctx, widthKey{}, width)
 }
 
 // Parallel calls run for each number below n, side by side, and returns the

@@ -27,8 +27,8 @@ import (
 	"github.com/monosql/monosql/internal/storage/jobs"
 )
 
-// overhead is about what a table takes besides its items.
-const overhead = 64 << 10
+// Overhead is about what a table takes besides its items.
+const Overhead = 64 << 10
 
 // Table is a temporary table.
 type Table struct {

@@ -85,14 +85,20 @@ func (ts *Tables) Close() {
 // Charge draws all that the tables hold on the account of a statement that may add to it.
 // A statement pays by itself for the uncommitted rows of the table that it writes.
 func (ts *Tables) Charge(account *memory.Account, written *Table) error {
-	bytes := 0
+	return account.For("the connection's temporary tables").Grow(ts.bytesBeside(written))
+}
+
+// Bytes is the memory that the tables take.
+func (ts *Tables) Bytes() int64 { return int64(ts.bytesBeside(nil)) }
+
+func (ts *Tables) bytesBeside(written *Table) (bytes int) {
 	for _, t := range ts.byName {
-		bytes += overhead + t.engine.Bytes()
+		bytes += Overhead + t.engine.Bytes()
 		if t.tx != nil && t != written {
 			bytes += t.tx.Bytes()
 		}
 	}
-	return account.For("the connection's temporary tables").Grow(bytes)
+	return bytes
 }
 
 // Commit makes the changes to every table last.

@@ -42,6 +42,7 @@ type batchLookup struct {
 	inputErr error
 	// filled lists the caches that this operator has fetched into.
 	filled []*spanCache
+	queued memory.Peak
 }
 
 func openBatchLookup(r *run, n *planner.BatchLookup, base value.Row, want demand) (Rows, error) {
@@ -69,7 +70,10 @@ func soleRead(node planner.Node) *planner.Read {
 	return nil
 }
 
-func (b *batchLookup) Close() { b.input.Close() }
+func (b *batchLookup) Close() {
+	b.input.Close()
+	b.queued.Repay(b.run.memory)
+}
 
 func (b *batchLookup) Next() (value.Row, error) {
 	if len(b.queue) == 0 && !b.inputEnded && (b.started || b.served) {
@@ -141,6 +145,9 @@ func (b *batchLookup) nextBatch() error {
 		if row != nil {
 			b.enqueue(row)
 			bytes += int64(memory.RowBytes(row))
+		}
+		if err := b.queued.Reach(b.run.memory, bytes); err != nil {
+			return err
 		}
 	}
 	for _, cache := range b.filled {

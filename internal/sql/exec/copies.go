@@ -230,7 +230,7 @@ func (c *copies) startLoading(n *planner.Read, tentative bool) (*loading, error)
 // afford has a copy's account hold some bytes, and reports whether there is room for them.
 func (c *copies) afford(held *memory.Account, bytes int) bool {
 	more := bytes - int(held.Held())
-	return more == 0 || c.memory.Held()+int64(more) <= min(c.memory.Limit()/copyShare, math.MaxInt32) && held.Grow(more) == nil
+	return more == 0 || c.memory.Held()+int64(more) <= min(c.memory.Limit()/copyShare, math.MaxInt32) && held.Vacant(more) && held.Grow(more) == nil
 }
 
 // close stops the scans that are still waiting.

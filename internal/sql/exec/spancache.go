@@ -20,6 +20,7 @@ type spanCache struct {
 	node     *planner.Read
 	spans    map[string]*cachedSpan
 	bytes    int64
+	peak     memory.Peak
 	// missing are the spans to fetch next, and want is how much of each.
 	missing []*cachedSpan
 	want    demand
@@ -141,6 +142,9 @@ func (c *spanCache) fill(cursor *storage.Cursor) error {
 		}
 		f := c.missing[reached]
 		f.rows, c.bytes = append(f.rows, row), c.bytes+int64(memory.RowBytes(row))
+		if err := c.peak.Reach(c.tables.run.memory, c.bytes); err != nil {
+			return err
+		}
 		if c.full() {
 			if reached == 0 {
 				f.state, f.rows = tooLarge, nil

@@ -6,6 +6,7 @@ import (
 	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/sqltypes"
 
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/sql/syntax"
 	"github.com/monosql/monosql/internal/sql/value"
@@ -103,6 +104,7 @@ func sleep(in inputs) (sqltypes.Value, error) {
 	if in.args[0].IsNull() || in.float(0) < 0 {
 		return sqltypes.NULL, wrongArguments("sleep.")
 	}
+	defer memory.Pause(in.Context)()
 	select {
 	case <-time.After(seconds(in.float(0))):
 		return in.number(0)

@@ -96,6 +96,8 @@ type Process struct {
 	// Statement is empty while the connection is idle, and Time is how long it has been as it is.
 	Statement string
 	Time      time.Duration
+	// AwaitsMemory is set while it waits for a part of the server's memory, perhaps before its statement has been read.
+	AwaitsMemory bool
 	// Attributes are what the client said of itself as it connected.
 	Attributes map[string]string
 }

@@ -45,9 +45,12 @@ func listWarnings(_ context.Context, l *listing) error {
 
 func listProcesses(_ context.Context, l *listing) error {
 	for _, p := range l.Processes() {
-		running := p.Statement != ""
+		running, state := p.Statement != "" || p.AwaitsMemory, either(p.AwaitsMemory, "Waiting for memory", "executing")
+		if !running {
+			state = text("")
+		}
 		l.add(sqltypes.NewUint64(p.ID), text(p.User), text(p.Host), nullUnless(p.Database != "", text(p.Database)), either(running, "Query", "Sleep"),
-			number(int(p.Time.Seconds())), either(running, "executing", ""), nullUnless(running, text(p.Statement)))
+			number(int(p.Time.Seconds())), state, nullUnless(p.Statement != "", text(p.Statement)))
 	}
 	return nil
 }

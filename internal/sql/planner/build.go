@@ -118,6 +118,9 @@ func (b *builder) countWork() error {
 	if b.work > maxWork {
 		return sqlerr.TooManyTables.New("Too many tables; the statement unfolds into more than %d SELECTs", maxWork)
 	}
+	if pay := b.options.PayForBlock; pay != nil {
+		return pay()
+	}
 	return nil
 }
 

@@ -77,6 +77,8 @@ type Options struct {
 	AllowScan bool
 	// SizeOf, if set, lets a join that may scan be ordered by its tables' sizes.
 	SizeOf func(*schema.Table) schema.Size
+	// PayForBlock, if set, is called before each block is bound or planned, and its error ends the planning.
+	PayForBlock func() error
 	// OrderedScans has a LIMIT take a scan's first rows by their primary key. That may read them all, so it needs AllowScan.
 	OrderedScans bool
 	Safeguards   Safeguards

@@ -25,6 +25,17 @@ func checkLength(sql string) error {
 	return nil
 }
 
+// CountTokens returns how many tokens a text has, up to MaxTokens. It keeps none of them.
+func CountTokens(sql string) (n int) {
+	if checkLength(sql) != nil {
+		return 0
+	}
+	for l := (lexer{sql: sql}); n < MaxTokens && l.next().kind != end; {
+		n++
+	}
+	return n
+}
+
 // level is an open parenthesis or CASE, or the statement itself.
 type level struct {
 	isCase bool

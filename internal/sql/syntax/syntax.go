@@ -31,6 +31,8 @@ type Statement struct {
 	// NumArgs counts the arguments, which the tree calls v1 to vN. All uses of
 	// one :name are one argument.
 	NumArgs int
+	// Tokens is the statement's length, by which its tree and its plans grow.
+	Tokens int
 	// ArgNames has each argument's name, empty for a ?. It is nil if all are.
 	ArgNames []string
 	// HasUserVariables is set if the text has an @name, which may also stand for an argument.
@@ -67,7 +69,7 @@ func parse(sql string, source excerpter) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	stmt := &Statement{Text: sql, AST: &sqlparser.CommentOnly{}}
+	stmt := &Statement{Text: sql, AST: &sqlparser.CommentOnly{}, Tokens: len(ts)}
 	if len(ts) == 0 {
 		if strings.Trim(sql, "; \t\r\n") == "" {
 			return nil, sqlerr.EmptyQuery.New("Query was empty")

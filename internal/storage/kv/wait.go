@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/support/backoff"
 )
 
@@ -83,6 +84,7 @@ func (t *Txn) awaitRelease(ctx context.Context, breaker *breaker, deadline time.
 // waitOut blocks until a wait is over or poll, if set, reports that it is.
 func (t *Txn) waitOut(ctx context.Context, wait *wait, poll func(context.Context) (bool, error), deadline time.Time) error {
 	defer t.endWait(ctx)
+	defer memory.Pause(ctx)()
 	var timeout <-chan time.Time
 	if !deadline.IsZero() {
 		timeout = time.After(time.Until(deadline))

@@ -8,6 +8,12 @@ import (
 // arrange makes one sequence of the sources of a request with an index. Unless they must be merged, they come in turn.
 func (r *read) arrange(f *fetcher, sources []source, merged bool) Sequence {
 	streams := f.streams(sources, r.Limit == 0 && r.PerSpan == 0)
+	if r.readsEntries() {
+		// The source of the rows reads these, on another goroutine.
+		for _, s := range streams {
+			s.memory = nil
+		}
+	}
 	if len(streams) == 1 {
 		return streams[0].next
 	}

@@ -41,7 +41,7 @@ func (r *read) newPageSizer() *pageSizer {
 // keys returns the size of the next page.
 func (s *pageSizer) keys() int {
 	var keys int
-	if budget := s.read.Memory.Limit(); s.bytesPerKey > 0 {
+	if budget := s.read.ahead; s.bytesPerKey > 0 {
 		keys = int(min(budget/4, mostPageBytes)) / s.bytesPerKey
 	} else {
 		keys = int(min(budget/2, mostRiskedBytes)) / s.read.largestItem()

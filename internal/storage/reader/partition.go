@@ -90,7 +90,7 @@ func (p *partitionRead) await(i int) {
 
 // prefetch starts the first pieces that have not been, as far as there is memory for their pages.
 func (p *partitionRead) prefetch() {
-	most := min(p.sink.Memory.Limit()/pageShare, mostPieces)
+	most := min(p.sink.ahead/pageShare, mostPieces)
 	if p.sink.Tentative {
 		most = min(most, 1+p.taken)
 	}

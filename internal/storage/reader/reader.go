@@ -68,7 +68,7 @@ type Options struct {
 	FollowsMoves bool
 	// Transient is set if the caller is done with each Row and its Values before it takes the next. Their bytes still last.
 	Transient bool
-	// Memory pays for remembering which rows a consistent index has given.
+	// Memory pays for remembering which rows a consistent index has given, and in a server for the pages.
 	Memory *memory.Account
 	// Skip, if not nil, marks the whole keys that need not be looked up, by their positions in Spans.
 	Skip []bool
@@ -112,6 +112,7 @@ func (r *Rows) Disturbed() bool { return r.index != nil && r.index.disturbed.Loa
 // Close stops the requests in flight. It may be called more than once.
 func (r *Rows) Close() {
 	r.fetcher.stop()
+	r.fetcher.memory.repay()
 	r.Next = Empty
 	if r.index != nil {
 		r.index.held.Release()
@@ -139,17 +140,23 @@ type read struct {
 	fromKey *codec.KeyIntegers
 	// began is the moment by which rows are judged to have expired, if they can.
 	began attr.Value
+	// ahead is the memory budget by which the pages in flight are sized.
+	ahead int64
 }
 
 // Open starts reading.
 func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, options Options) *Rows {
 	rows, read := &Rows{fetcher: fetcher{ctx: ctx}}, r.newRead(t, request, options)
 	rows.fetcher.recycles = read.Transient
+	pages, err := read.borrowPages(&rows.fetcher)
+	rows.fetcher.memory = pages
 	switch {
+	case err != nil:
+		rows.Next = func() (*Row, error) { return nil, err }
 	case read.Index == nil:
 		rows.scan = read.newScanner(&rows.fetcher)
 		rows.Next = lazily(rows.scan.start)
-	case read.Index.IsConsistent() && (read.HasRange() || len(read.Spans) > 1):
+	case read.readsEntries():
 		rows.index = read.throughEntries(&rows.fetcher)
 		rows.Next = rows.index.rows(&rows.fetcher)
 	default:
@@ -158,8 +165,13 @@ func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, opti
 	return rows
 }
 
+// readsEntries reports whether a read of an index goes through its entries, and not straight to a guard or the rows.
+func (r *read) readsEntries() bool {
+	return r.Index.IsConsistent() && (len(r.Spans) > 1 || r.HasRange())
+}
+
 func (r *Reader) newRead(t *table.Table, request Request, options Options) *read {
-	read := &read{Request: request, Options: options, reader: r, table: t}
+	read := &read{Request: request, Options: options, reader: r, table: t, ahead: options.Memory.Limit()}
 	read.from = kv.Source{Table: t.Rows, Eventual: request.Eventual && !options.Current}
 	// A read of another index holds rows back, to fetch or to repair them.
 	read.Transient = read.Transient && (read.Index == nil || read.Index == read.Table.Primary)

@@ -109,7 +109,7 @@ func (s *scanner) split(segments int) Sequence {
 }
 
 func (s *scanner) mostSegments() int {
-	return int(min(max(s.Memory.Limit()/segmentShare, 2), maxSegments))
+	return int(min(max(s.ahead/segmentShare, 2), maxSegments))
 }
 
 func (s *scanner) firstLimit(segments int) int {

@@ -21,6 +21,8 @@ type fetcher struct {
 	pagesAhead atomic.Int64
 	// recycles is set if a page is free once a row after its last has been asked for.
 	recycles bool
+	// memory is nil outside a server.
+	memory *pageMemory
 }
 
 func (f *fetcher) start(task func(context.Context)) {
@@ -43,7 +45,7 @@ func (f *fetcher) streams(sources []source, eager bool) []*stream {
 	eager = eager && !store.MeterFrom(f.ctx).CapsReads()
 	streams := make([]*stream, len(sources))
 	for i, source := range sources {
-		streams[i] = &stream{fetcher: f, source: source, eager: eager}
+		streams[i] = &stream{fetcher: f, source: source, eager: eager, memory: f.memory}
 	}
 	return streams
 }
@@ -57,6 +59,9 @@ type stream struct {
 	// page is what is left of whole.
 	page, whole []Row
 	pending     chan fetched
+	// memory is nil unless the page is counted there, as pageBytes. Only the statement's own goroutine may read such a stream.
+	memory    *pageMemory
+	pageBytes int64
 }
 
 type fetched struct {
@@ -98,17 +103,20 @@ func (s *stream) next() (*Row, error) {
 		}
 		s.page, s.whole = nil, nil
 		if s.source == nil {
-			return nil, nil
+			return nil, s.memory.turnPage(s)
 		}
 		f := s.fetch()
+		if s.page, s.whole = f.page, f.page; !f.more {
+			s.source = nil
+		}
+		if f.err == nil {
+			f.err = s.memory.turnPage(s)
+		}
 		if f.err != nil {
-			s.source = func(context.Context) ([]Row, bool, error) { return nil, false, f.err }
+			s.page, s.source = nil, func(context.Context) ([]Row, bool, error) { return nil, false, f.err }
 			return nil, f.err
 		}
-		s.page, s.whole = f.page, f.page
-		if !f.more {
-			s.source = nil
-		} else if s.eager {
+		if s.eager {
 			s.prefetch()
 		}
 	}
