@@ -182,6 +182,31 @@ func TestACopyAnswersAsTheTableDoes(t *testing.T) {
 	})
 }
 
+func TestACopyOfLongRowsIsSortedAfterItIsHashed(t *testing.T) {
+	db := testdb.Embedded(t).Open(testdb.Scans)
+	db.Run("CREATE TABLE t (id INT PRIMARY KEY, body MEDIUMTEXT, KEY (id))")
+	fill(db, "t", 300, "i, REPEAT('x', IF(i MOD 100, i, 65536 + i - 200))")
+	// The range sorts the copy while the join holds a row that it found by hash.
+	db.Expect("SELECT SUM(LENGTH(b.body)), SUM((SELECT id FROM t c WHERE c.id > b.id ORDER BY c.id LIMIT 1)) FROM t a JOIN t b ON b.id = 301 - a.id",
+		"241158 45149")
+}
+
+func TestAnOrOverTwoTablesFiltersEach(t *testing.T) {
+	db := withSales(testdb.Embedded(t), 10)
+	const query = "SELECT COUNT(*) FROM sales s JOIN items i ON i.id = s.item WHERE shop = 1 AND (s.item = 8 AND price = 2 OR price = 3 AND s.item = 15)"
+	if cost := costOf(t, db, query, "1"); cost.ReadUnits > 30 {
+		t.Errorf("cost %+v, by the plan %q", cost, db.Rows("EXPLAIN "+query))
+	}
+}
+
+func TestASortKeepsOnlyTheColumnsThatAreShown(t *testing.T) {
+	conn := withSales(testdb.Embedded(t), 1000).Connection()
+	conn.Run("SET monosql_memory_budget = 1000000, monosql_disk_budget = 0")
+	if rows := conn.Rows("SELECT -id FROM items WHERE padding <> '' ORDER BY id DESC"); len(rows) != 2000 || rows[0] != "-2000" {
+		t.Errorf("got %d rows", len(rows))
+	}
+}
+
 func TestAWideRangeOfAnIndexTurnsIntoAScan(t *testing.T) {
 	const rows = 20_000
 	db := testdb.Embedded(t).Open(testdb.Scans)

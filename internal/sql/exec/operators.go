@@ -36,7 +36,7 @@ func (d demand) roughly() demand {
 func openOperator(r *run, node planner.Node, base value.Row, want demand) (Rows, error) {
 	switch node.(type) {
 	case *planner.Read, *planner.Hash, *planner.Filter:
-	case *planner.Join, *planner.Project, *planner.BatchLookup:
+	case *planner.Join, *planner.Project, *planner.BatchLookup, *planner.Sort:
 		want.ownsBase = false
 	default:
 		want.transient, want.ownsBase = false, false // The operator may keep the rows of its input.

@@ -75,5 +75,36 @@ func openSort(r *run, n *planner.Sort, want demand) (Rows, error) {
 		return openPushedDown(r, read, nil, atMost(want.rows), pushdown{conditions, n.Keys})
 	}
 	s := sorterFor(want, r.room(n, "sorting"))
+	if n.Kept != nil {
+		return sortNarrowed(r, s, n, want)
+	}
 	return sorted(s, func() error { return addByKeys(r, s, n.Input, n.Keys) })
+}
+
+// sortNarrowed holds only the kept slots of each row, since a join's or a group's has a place for every column of its tables.
+func sortNarrowed(r *run, s *spill.Sorter, n *planner.Sort, want demand) (Rows, error) {
+	var key []byte
+	rows, err := sorted(s, func() error {
+		return r.each(n.Input, nil, demand{order: r.wholeInputOrder(), transient: true}, func(row value.Row) (err error) {
+			if key, err = appendSortKey(r.env, key[:0], n.Keys, row); err != nil {
+				return err
+			}
+			narrow := make(value.Row, len(n.Kept))
+			for i, slot := range n.Kept {
+				narrow[i] = row[slot]
+			}
+			return s.Add(key, narrow)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	p := placer{at: planner.Place{Width: n.Kept[len(n.Kept)-1] + 1}, transient: want.transient}
+	return transform(rows, func(narrow value.Row) (value.Row, error) {
+		row := p.room()
+		for i, slot := range n.Kept {
+			row[slot] = narrow[i]
+		}
+		return row, nil
+	}), nil
 }

@@ -42,6 +42,9 @@ func (s conditionBinder) add(n *nest, e sqlparser.Expr) error {
 				r.equivalent = c
 			}
 		}
+		if err := s.addImplied(n, c); err != nil {
+			return err
+		}
 	}
 	return nil
 }

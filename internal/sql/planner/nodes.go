@@ -328,6 +328,8 @@ type Sort struct {
 	unary
 
 	Keys []SortKey
+	// Kept, unless it is nil, lists in order the only slots that are read after the sort.
+	Kept []int
 }
 
 // Describe implements Node.

@@ -18,8 +18,30 @@ func (b *block) plan(asked request) planned { return blockPlanner{b}.planSelect(
 func (b blockPlanner) planSelect(asked request) planned {
 	p := b.planRows(asked)
 	outputs := b.outputs()
+	if sort, ok := p.node.(*Sort); ok {
+		sort.Kept = b.fewSlotsOf(outputs)
+	}
 	p.node = &Project{unary{b.batchLookups(p.node, outputs)}, mapped(outputs, b.resultExpr)}
 	return p
+}
+
+// fewSlotsOf returns the slots that the select list reads, or nil unless they are known and are under half of a row's.
+func (b blockPlanner) fewSlotsOf(outputs []*Scalar) (slots []int) {
+	for _, item := range outputs {
+		if item.subquery || b.rollup {
+			return nil
+		}
+		for _, ref := range item.refs {
+			if ref.Frame == 0 {
+				slots = append(slots, ref.Slot)
+			}
+		}
+	}
+	slices.Sort(slots)
+	if slots = slices.Compact(slots); 2*len(slots) >= b.slots {
+		return nil
+	}
+	return slots
 }
 
 // resultExpr returns a select item as MySQL shows it, which depends on whether it passes through a temporary table.
@@ -65,7 +87,7 @@ func (b blockPlanner) planRows(asked request) planned {
 		node = &CountAll{unary{node}, sorts}
 	}
 	if sorts {
-		node = &Sort{unary{b.batchLookups(node, sortValues(b.order))}, b.order}
+		node = &Sort{unary: unary{b.batchLookups(node, sortValues(b.order))}, Keys: b.order}
 	}
 	if b.limit != nil {
 		limit := *b.limit
