@@ -26,6 +26,13 @@ var statementKinds = []struct{ name, sql string }{
 	{"recursive", "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :n) SELECT name FROM n JOIN owners ON id = i"},
 	{"exists", "SELECT id FROM t WHERE owner = :owner AND id <= :n AND NOT EXISTS (SELECT 1 FROM owners o WHERE o.id = t.id + 1)"},
 	{"scan", "SELECT /*+ SET_VAR(monosql_full_tbl_scan=on) */ id, name FROM t WHERE price > 1"},
+	{"order by index", "SELECT * FROM t WHERE tag > 0 ORDER BY tag DESC LIMIT :n"},
+	{"count by index", "SELECT COUNT(*) FROM t WHERE tag > 0"},
+	{"lock by keys", "SELECT * FROM t WHERE owner = :owner AND id IN (:ids) FOR UPDATE"},
+	{"lock a range", "SELECT * FROM t WHERE owner = :owner AND id <= :n FOR UPDATE"},
+	{"lock by index", "SELECT id FROM t WHERE tag = :owner LIMIT :n FOR UPDATE SKIP LOCKED"},
+	{"share a range", "SELECT * FROM t WHERE owner = :owner AND id <= :n FOR SHARE"},
+	{"update by index", "UPDATE t SET tag = 3 - tag WHERE tag IN (1, 2)"},
 	{"update", "UPDATE t SET price = price + 1 WHERE owner = :owner AND id IN (:ids)"},
 	{"update a key", "UPDATE t SET name = REVERSE(name) WHERE owner = :owner AND id <= :n"},
 	{"insert or update", "INSERT INTO t (owner, id, name) VALUES :rows ON DUPLICATE KEY UPDATE price = price + 1"},
@@ -37,62 +44,83 @@ var statementKinds = []struct{ name, sql string }{
 	{"delete and insert", "DELETE FROM t WHERE owner = :owner AND id IN (:ids); INSERT INTO t (owner, id, name) VALUES :rows"},
 }
 
+// setup is the pool and the tables on which statements are timed.
+type setup struct {
+	name, parameters string
+	// kind is that of the tables, and more is added to the definition of t.
+	kind, more string
+	runs       []run
+}
+
+// run is a way to send statements, on a number of rows.
+type run struct {
+	way  string
+	rows int
+}
+
+var (
+	everyWay = []run{{"text", 1}, {"prepared", 1}, {"transaction", 1}, {"text", 10}, {"transaction", 10}, {"text", 100}, {"prepared", 100}, {"text", 1000}}
+	setups   = []setup{
+		{name: "plain", runs: everyWay},
+		{name: "constrained", more: ", UNIQUE (name), FOREIGN KEY (owner) REFERENCES owners (id) ON DELETE CASCADE, CHECK (price >= 0)", runs: everyWay},
+		{name: "indexed", more: ", KEY (name), KEY (price, at)", runs: everyWay},
+		{name: "temporary", kind: "TEMPORARY", runs: everyWay},
+		{name: "pessimistic", parameters: "&defaults=mysql", runs: []run{{"transaction", 1}, {"transaction", 10}, {"transaction", 100}, {"transaction", 1000}}},
+	}
+)
+
 // BenchmarkStatements times each kind of statement in each way that it can be
 // run. The time includes the engine's, which runs in the same process.
 func BenchmarkStatements(b *testing.B) {
-	for _, table := range []struct{ name, constraints string }{
-		{"plain", ""}, {"constrained", ", UNIQUE (name), FOREIGN KEY (owner) REFERENCES owners (id) ON DELETE CASCADE, CHECK (price >= 0)"},
-	} {
+	for _, s := range setups {
 		for _, kind := range statementKinds {
-			for _, run := range []struct {
-				way  string
-				rows int
-			}{{"text", 1}, {"prepared", 1}, {"transaction", 1}, {"text", 10}, {"transaction", 10}, {"text", 100}, {"prepared", 100}, {"text", 1000}} {
-				b.Run(fmt.Sprintf("%s/%s/%s/%d", table.name, kind.name, run.way, run.rows), func(b *testing.B) {
-					db := benchmarkTable(b, table.constraints, run.rows)
+			for _, run := range s.runs {
+				b.Run(fmt.Sprintf("%s/%s/%s/%d", s.name, kind.name, run.way, run.rows), func(b *testing.B) {
 					text := strings.NewReplacer(":owner", "1", ":ids", testdb.Joined(run.rows, "%d+1", ","), ":n", fmt.Sprint(run.rows),
 						":rows", testdb.Joined(run.rows, "(1, %[1]d+1, 'name %[1]d')", ",")).Replace(kind.sql)
-					benchmarkStatements(b, db, strings.Split(text, ";"), run.way)
+					benchmarkStatements(b, s.open(b, run.rows), strings.Split(text, ";"), run.way)
 				})
 			}
 		}
 	}
 }
 
-// BenchmarkSchemaChanges times changes that undo each other. Only the backfills should grow with the table.
+// BenchmarkSchemaChanges times changes that undo each other. Only the backfills and the copy should grow with the table.
 func BenchmarkSchemaChanges(b *testing.B) {
 	for _, change := range []struct{ name, sql string }{
 		{"table", "CREATE TABLE u (id INT PRIMARY KEY); DROP TABLE u"},
+		{"temporary table", "CREATE TEMPORARY TABLE u (id INT PRIMARY KEY); DROP TABLE u"},
+		{"temporary copy", "CREATE TEMPORARY TABLE u SELECT * FROM t WHERE owner = 1; DROP TABLE u"},
 		{"column", "ALTER TABLE t ADD extra INT DEFAULT 1; ALTER TABLE t DROP extra"},
 		{"index", "CREATE INDEX extra ON t (name, price); DROP INDEX extra ON t"},
 		{"unique key", "CREATE UNIQUE INDEX extra ON t (name); DROP INDEX extra ON t"},
 	} {
 		for _, rows := range []int{100, 1000} {
 			b.Run(fmt.Sprint(change.name, "/", rows), func(b *testing.B) {
-				benchmarkStatements(b, benchmarkTable(b, "", rows), strings.Split(change.sql, ";"), "text")
+				benchmarkStatements(b, setup{}.open(b, rows), strings.Split(change.sql, ";"), "text")
 			})
 		}
 	}
 }
 
-func benchmarkTable(b *testing.B, constraints string, rows int) *testdb.DB {
-	db := testdb.Embedded(b).Open("backfillRate=1000000")
-	db.Run("CREATE TABLE owners (id INT PRIMARY KEY, name TEXT)")
-	db.Run(`CREATE TABLE t (owner INT, id INT, name VARCHAR(30), tag INT DEFAULT 1, price DECIMAL(12,2) DEFAULT 9.5,
-		at DATETIME DEFAULT NOW(), doc JSON DEFAULT ('{"a": [1, "two"]}'), PRIMARY KEY (owner, id), KEY (tag)` + constraints + ")")
-	db.Run("INSERT INTO owners VALUES " + testdb.Joined(rows, "(%d+1, 'owner')", ","))
-	db.Run("INSERT INTO t (owner, id, name) VALUES " + testdb.Joined(rows, "(1, %[1]d+1, 'name %[1]d')", ","))
-	return db
+// open returns a connection that sees the tables.
+func (s setup) open(b *testing.B, rows int) *testdb.Conn {
+	conn := testdb.Embedded(b).Open("backfillRate=1000000" + s.parameters).Connection()
+	conn.Run("CREATE " + s.kind + " TABLE owners (id INT PRIMARY KEY, name TEXT)")
+	conn.Run("CREATE " + s.kind + ` TABLE t (owner INT, id INT, name VARCHAR(30), tag INT DEFAULT 1, price DECIMAL(12,2) DEFAULT 9.5,
+		at DATETIME DEFAULT NOW(), doc JSON DEFAULT ('{"a": [1, "two"]}'), PRIMARY KEY (owner, id), KEY (tag)` + s.more + ")")
+	conn.Run("INSERT INTO owners VALUES " + testdb.Joined(rows, "(%d+1, 'owner')", ","))
+	conn.Run("INSERT INTO t (owner, id, name) VALUES " + testdb.Joined(rows, "(1, %[1]d+1, 'name %[1]d')", ","))
+	return conn
 }
 
-func benchmarkStatements(b *testing.B, db *testdb.DB, statements []string, way string) {
+func benchmarkStatements(b *testing.B, conn *testdb.Conn, statements []string, way string) {
 	must := func(_ sql.Result, err error) {
 		if err != nil {
 			b.Fatal(err)
 		}
 	}
 	ctx, meter := monosql.WithMeter(b.Context())
-	conn := db.Connection()
 	if way == "transaction" {
 		statements = append(append([]string{"BEGIN"}, statements...), "COMMIT")
 	}
