@@ -33,16 +33,23 @@ func arguments(args []driver.NamedValue, loc *time.Location) (bound session.Argu
 	const fewestToShare = 4000
 	values := make(value.Row, len(args))
 	bound.Values = values
+	if len(args) < fewestToShare {
+		return bound, convert(values, args, loc)
+	}
 	return bound, cmp.Or(cores.Share(len(args), fewestToShare, func(first, end int) error {
-		texts := make([]byte, 0, roomForTexts(args[first:end]))
-		for i := first; i < end; i++ {
-			var ok bool
-			if values[i], ok = argument.Value(args[i].Value, loc, &texts); !ok {
-				return argument.Unsupported(args[i].Ordinal, args[i].Value)
-			}
-		}
-		return nil
+		return convert(values[first:end], args[first:end], loc)
 	})...)
+}
+
+func convert(values value.Row, args []driver.NamedValue, loc *time.Location) error {
+	texts := make([]byte, 0, roomForTexts(args))
+	for i := range args {
+		var ok bool
+		if values[i], ok = argument.Value(args[i].Value, loc, &texts); !ok {
+			return argument.Unsupported(args[i].Ordinal, args[i].Value)
+		}
+	}
+	return nil
 }
 
 // roomForTexts lets the commonest arguments share one allocation.

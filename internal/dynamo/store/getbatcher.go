@@ -34,6 +34,8 @@ type getBatcher struct {
 	// waking counts the callers who have an answer and are waiting for a processor. While there are
 	// any, a batch loses little by waiting too, and is likely to gain their next reads.
 	waking int
+	// lastSize is how many keys the last batch had, which is the best guess for the next.
+	lastSize int
 	// open holds the batches that still accept keys.
 	open map[sourceKey]*getBatch
 	// queue holds the batches that are waiting for their turn, oldest first.
@@ -106,7 +108,10 @@ func (g *getBatcher) join(from Source, key attr.Item) (getWaiter, bool) {
 }
 
 func (g *getBatcher) openBatch(source sourceKey, from Source) *getBatch {
-	batch := &getBatch{source: source, from: from, pending: map[string]*pendingKey{}, ready: make(chan struct{}), done: make(chan struct{})}
+	batch := &getBatch{
+		source: source, from: from, pending: make(map[string]*pendingKey, g.lastSize), keys: make([]attr.Item, 0, g.lastSize),
+		ready: make(chan struct{}), done: make(chan struct{}),
+	}
 	if g.open == nil {
 		g.open = map[sourceKey]*getBatch{}
 	}
@@ -129,6 +134,7 @@ func (g *getBatcher) flush(batch *getBatch) {
 	g.release(batch)
 	if g.open[batch.source] == batch {
 		delete(g.open, batch.source)
+		g.lastSize = len(batch.keys)
 	}
 }
 
@@ -193,6 +199,19 @@ func (b *getBatch) add(key attr.Item) *pendingKey {
 	return pending
 }
 
+func (b *getBatch) await(ctx context.Context) error {
+	if ctx.Done() == nil {
+		<-b.done // This costs much less than a select.
+		return nil
+	}
+	select {
+	case <-b.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // find returns the place of an item or a key that DynamoDB has sent back, or nil.
 func (b *getBatch) find(item attr.Item) *pendingKey {
 	var room [usualIdentity]byte
@@ -235,12 +254,9 @@ func (s *Store) getBatched(ctx context.Context, w getWaiter, key attr.Item) (att
 		}
 		s.sendGetBatch(ctx, batch)
 	}
-	select {
-	case <-batch.done:
-		s.gets.leave(batch)
-	case <-ctx.Done():
-		s.gets.leave(batch)
-		return nil, ctx.Err()
+	err := batch.await(ctx)
+	if s.gets.leave(batch); err != nil {
+		return nil, err
 	}
 	if !w.key.answered {
 		return s.getAlone(ctx, batch.from, key)

@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -102,6 +103,9 @@ func withSuffix(plain, suffix string) string {
 // digits, underscores and a hyphen before one of those stand for themselves.
 // Any other byte is two hyphens and two hexadecimal digits.
 func Escape(name string) string {
+	if !slices.ContainsFunc([]byte(name), func(c byte) bool { return !isPlain(c) }) {
+		return name
+	}
 	var out strings.Builder
 	for i := range len(name) {
 		if c := name[i]; isPlain(c) || c == '-' && i+1 < len(name) && isPlain(name[i+1]) {
