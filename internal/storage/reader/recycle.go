@@ -13,17 +13,17 @@ import (
 // leastRecycled is the fewest rows for which a page is worth reusing.
 const leastRecycled = 128
 
-// sparePages holds a *[]Row for each page that is free. Its rows are zero, but for Values of NULLs.
+// sparePages holds a *[]Row for each page that is free. Beyond its length are its former rows.
 var sparePages sync.Pool
 
-// recycle frees a page, none of whose rows is in use. It wipes even a short one, so that a row which is wrongly kept shows in any test.
+// recycle frees a page, none of whose rows is in use. It wipes a short one, so that a row which is wrongly kept shows at any size.
 func recycle(page []Row) {
-	for i := range page {
-		clear(page[i].Values)
-		page[i] = Row{Values: page[i].Values}
-	}
 	if cap(page) >= leastRecycled {
 		sparePages.Put(new(page[:0]))
+		return
+	}
+	for i := range page {
+		clear(page[i].Values)
 	}
 }
 
