@@ -38,7 +38,7 @@ const benchItem = `{"id":{"N":"1234"},"owner":{"N":"1"},"name":{"S":"Customer 12
 // BenchmarkEncoders shows what directEncoder saves, in the time of a whole call.
 func BenchmarkEncoders(b *testing.B) {
 	var sample reply
-	if err := sample.decode([]byte(`{"Item":` + benchItem + `}`)); err != nil {
+	if err := sample.decodeText(`{"Item":` + benchItem + `}`); err != nil {
 		b.Fatal(err)
 	}
 	for _, l := range []loader{byBatches, byTransactions} {

@@ -19,6 +19,9 @@ const usualItem = 12
 // mostly names and brackets. So a row that is kept holds on to little more than its own values.
 type decoder struct {
 	jsontext.Scanner
+	body inflow
+	// longest is the most bytes that an item of a page has taken.
+	longest int
 	// open holds the attributes of the items and lists being read.
 	open  attr.Item
 	items slab.Of[attr.Attribute]
@@ -27,14 +30,42 @@ type decoder struct {
 	openings []opening
 }
 
-// opening is the JSON of a scalar attribute up to its text, as in "id":{"N":
+// opening is the JSON of a scalar attribute up to its text, as in "id":{"N":"
 type opening struct {
 	json, name string
 	kind       attr.Kind
 }
 
-func newDecoder(document []byte) *decoder {
-	return &decoder{Scanner: jsontext.NewScanner(document), texts: slab.Bytes{Expected: len(document) / 2}}
+// readOn has the scanner go on at some bytes before the end of what it has, and gives it more of the body.
+func (d *decoder) readOn(kept, more int) {
+	d.Resume(d.body.advance(kept, more))
+	d.Fail(d.body.err)
+}
+
+// readAll gives the scanner all that is left of the body.
+func (d *decoder) readAll() {
+	if !d.body.ended && !d.Failed() {
+		d.readOn(len(d.Rest()), toEnd)
+	}
+}
+
+// left returns about how many bytes have not been decoded.
+func (d *decoder) left() int { return len(d.Rest()) + d.body.unread }
+
+// pushPageItem is pushItem for an item that is in no other, where the body may not have been read as far as the item's end.
+func (d *decoder) pushPageItem() {
+	rest := len(d.Rest())
+	for retry := false; ; retry = true {
+		if !d.body.ended && (retry || rest < 2*d.longest) {
+			d.readOn(rest, max(rest, portion))
+			d.open, rest = d.open[:0], len(d.Rest())
+		}
+		// The comma or bracket that follows must be there too.
+		if d.pushItem(); d.Peek() != 0 || d.body.ended {
+			d.longest = max(d.longest, rest-len(d.Rest()))
+			return
+		}
+	}
 }
 
 // expectMany prepares for a list of items.
@@ -75,18 +106,18 @@ func (d *decoder) pushNoting(noted *opening) {
 		d.pushContent(name)
 		return
 	}
-	*noted = opening{hack.String(rest[:len(rest)-len(d.Rest())]), name, kind}
+	*noted = opening{hack.String(d.texts.Clone(rest[:len(rest)-len(d.Rest())])), name, kind}
 	d.pushScalar(name, kind)
 }
 
-// takeWrapper passes the start of a scalar's wrapper, if it comes next with no space.
+// takeWrapper passes a scalar's wrapper up to its text, if that comes next with no space.
 func (d *decoder) takeWrapper() attr.Kind {
 	switch {
-	case d.Take(`{"S":`):
+	case d.Take(`{"S":"`):
 		return attr.String
-	case d.Take(`{"N":`):
+	case d.Take(`{"N":"`):
 		return attr.Number
-	case d.Take(`{"B":`):
+	case d.Take(`{"B":"`):
 		return attr.Binary
 	default:
 		return attr.Absent
@@ -97,14 +128,6 @@ func (d *decoder) item() attr.Item {
 	start := len(d.open)
 	d.pushItem()
 	return d.finish(start)
-}
-
-// passingItem returns an item that lasts until the next is read.
-func (d *decoder) passingItem() attr.Item {
-	d.pushItem()
-	item := d.open
-	d.open = d.open[:0]
-	return item
 }
 
 // finish moves the attributes pushed since start into an item of their own.
@@ -128,23 +151,20 @@ func (d *decoder) pushContent(name string) {
 	}
 }
 
-// pushScalar reads a string, a number or a binary.
+// pushScalar reads a string, a number or a binary whose opening quote has been passed.
 func (d *decoder) pushScalar(name string, kind attr.Kind) {
-	if kind == attr.Binary {
-		d.push(name, kind, d.Base64(), nil)
+	if text := d.RestOfText(); kind == attr.Binary {
+		d.push(name, kind, d.FromBase64(text), nil)
 	} else {
-		d.push(name, kind, d.texts.Clone(d.Text()), nil)
+		d.push(name, kind, d.texts.Clone(text), nil)
 	}
 }
 
 func (d *decoder) pushBare(name, kind string) {
 	switch kind {
-	case "S":
-		d.pushScalar(name, attr.String)
-	case "N":
-		d.pushScalar(name, attr.Number)
-	case "B":
-		d.pushScalar(name, attr.Binary)
+	case "S", "N", "B":
+		d.Expect('"')
+		d.pushScalar(name, kinds[kind])
 	case "BOOL":
 		d.push(name, attr.Bool, strconv.AppendBool(nil, d.Bool()), nil)
 	case "NULL":
@@ -155,13 +175,15 @@ func (d *decoder) pushBare(name, kind string) {
 	case "L":
 		d.push(name, attr.List, nil, d.members(func() { d.pushContent(""); d.Expect('}') }))
 	case "SS", "NS", "BS":
-		d.push(name, setKinds[kind], nil, d.members(func() { d.pushBare("", kind[:1]) }))
+		d.push(name, kinds[kind], nil, d.members(func() { d.pushBare("", kind[:1]) }))
 	default:
 		d.Fail(fmt.Errorf("unknown attribute type %q", kind))
 	}
 }
 
-var setKinds = map[string]attr.Kind{"SS": attr.StringSet, "NS": attr.NumberSet, "BS": attr.BinarySet}
+var kinds = map[string]attr.Kind{
+	"S": attr.String, "N": attr.Number, "B": attr.Binary, "SS": attr.StringSet, "NS": attr.NumberSet, "BS": attr.BinarySet,
+}
 
 func (d *decoder) push(name string, kind attr.Kind, data []byte, elements attr.Item) {
 	if len(d.open) == cap(d.open) {

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
-	"sync"
+	"strings"
 
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -44,80 +44,83 @@ var directDecoder = middleware.DeserializeMiddlewareFunc("monosql:DirectDecoder"
 	if err != nil || c == nil || !ok || response.StatusCode != http.StatusOK {
 		return out, metadata, err
 	}
-	body := borrowBuffer(response.ContentLength)
-	defer replyBuffers.Put(body)
-	_, err = body.ReadFrom(response.Body)
+	err = c.reply.decode(response.Body, response.ContentLength)
 	_ = response.Body.Close()
 	response.Body, response.ContentLength = http.NoBody, 0
-	if err != nil {
-		return out, metadata, fmt.Errorf("reading the reply: %w", err)
-	}
-	return out, metadata, c.reply.decode(body.Bytes())
+	return out, metadata, err
 })
 
-var replyBuffers sync.Pool
-
-// borrowBuffer returns an empty buffer for a reply of a length, which is negative if it is unknown.
-func borrowBuffer(length int64) *bytes.Buffer {
-	const largestReply = 64 << 20
-	size := int(min(max(length, 0), largestReply)) + bytes.MinRead
-	buffer, ok := replyBuffers.Get().(*bytes.Buffer)
-	if !ok || buffer.Cap() < size {
-		// The next page may be a little longer.
-		return bytes.NewBuffer(make([]byte, 0, size+size/8))
-	}
-	buffer.Reset()
-	return buffer
-}
-
-// decode fills r from a JSON body, and keeps none of its bytes.
-func (r *reply) decode(body []byte) error {
+// decode fills r from a JSON body of a length, which is negative if it is unknown. It reads to the end, where the checksum is checked.
+func (r *reply) decode(body io.Reader, length int64) error {
 	*r = reply{sink: r.sink}
-	d := newDecoder(body)
+	d := &decoder{body: newInflow(body, length)}
+	defer d.body.release()
+	d.texts.Expected = d.body.unread / 2
+	d.readOn(0, portion)
 	d.Object(func(field string) {
 		switch field {
-		case "Item", "Attributes":
-			r.items = append(r.items, d.item())
-		case "Items":
-			r.decodePage(d)
-		case "Responses":
-			r.decodeResponses(d)
-		case "UnprocessedKeys", "UnprocessedItems":
-			r.decodeUnprocessed(d)
-		case "LastEvaluatedKey":
-			r.lastKey = d.item()
 		case "Count":
 			r.count = int(d.Float64())
 		case "ScannedCount":
 			r.scanned = int(d.Float64())
 		case "ConsumedCapacity":
 			r.decodeCapacity(d)
+		case "Items":
+			r.decodePage(d)
+			d.readAll()
 		default:
-			d.Skip()
+			r.decodeWhole(d, strings.Clone(field))
 		}
 	})
+	if d.Failed() && !d.body.ended {
+		d.body.advance(0, toEnd) // The body may have been damaged on its way.
+	}
+	d.readAll()
+	if d.body.err != nil {
+		return fmt.Errorf("reading the reply: %w", d.body.err)
+	}
 	if err := d.Finish(); err != nil {
 		return fmt.Errorf("decoding the reply: %w", err)
 	}
 	return nil
 }
 
+// decodeWhole reads a field that may be long, and that is not decoded in portions.
+func (r *reply) decodeWhole(d *decoder, field string) {
+	d.readAll()
+	switch field {
+	case "Item", "Attributes":
+		r.items = append(r.items, d.item())
+	case "Responses":
+		r.decodeResponses(d)
+	case "UnprocessedKeys", "UnprocessedItems":
+		r.decodeUnprocessed(d)
+	case "LastEvaluatedKey":
+		r.lastKey = d.item()
+	default:
+		d.Skip()
+	}
+}
+
 func (r *reply) decodePage(d *decoder) {
 	d.expectMany()
 	if r.sink == nil {
-		d.Array(func() { r.items = append(r.items, d.item()) })
+		d.Array(func() {
+			d.pushPageItem()
+			r.items = append(r.items, d.finish(0))
+		})
 		return
 	}
 	r.sink.Begin(0)
-	size := len(d.Rest())
+	first := true
 	d.Array(func() {
-		item := d.passingItem()
-		if size > 0 {
+		if d.pushPageItem(); first {
 			// The others are taken to be about as long.
-			r.sink.Begin(size / (size - len(d.Rest()) + 1) * 9 / 8)
-			size = 0
+			r.sink.Begin(1 + d.left()/(d.longest+1)*9/8)
+			first = false
 		}
-		r.sink.Add(item)
+		r.sink.Add(d.open)
+		d.open = d.open[:0]
 	})
 }
 

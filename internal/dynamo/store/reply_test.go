@@ -3,16 +3,22 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/monosql/monosql/internal/dynamo/attr"
 )
 
 const everyKind = `{"s":{"S":"a\"\u00e9"},"n\\":{"N":"-1.5"},"b":{"B":"AP\/+"},"e":{"B":""},"t":{"BOOL":true},"z":{"NULL":true},` +
 	`"m":{"M":{"l":{"L":[{"N":"1"},{"M":{}}]}}},"ss":{"SS":["x","y"]},"ns":{"NS":["2"]},"bs":{"BS":["AQ=="]}}`
+
+func (r *reply) decodeText(body string) error {
+	return r.decode(strings.NewReader(body), int64(len(body)))
+}
 
 func listOf(kind attr.Kind, members ...attr.Value) attr.Value {
 	return attr.Collect(kind, members, func(v attr.Value) attr.Value { return v })
@@ -29,7 +35,7 @@ func TestEveryKindOfValueIsDecodedAndSentBack(t *testing.T) {
 	var r reply
 	body := `{ "ConsumedCapacity": {"TableName": "t", "CapacityUnits": 1.5}, "Count": 2, "Future": [{}], "Items": [` +
 		everyKind + " , " + everyKind + `], "LastEvaluatedKey": null }`
-	if err := r.decode([]byte(body)); err != nil || r.count != 2 || r.units != 1.5 || len(r.items) != 2 || r.lastKey != nil {
+	if err := r.decodeText(body); err != nil || r.count != 2 || r.units != 1.5 || len(r.items) != 2 || r.lastKey != nil {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 	for _, item := range r.items {
@@ -53,29 +59,55 @@ func TestALongPageOfUnlikeItems(t *testing.T) {
 	body := `{"Items":[` + string(w.Bytes()) + `]}`
 	for _, body := range []string{body, strings.ReplaceAll(body, `,"`, `, "`)} {
 		var r reply
-		if err := r.decode([]byte(body)); err != nil || !slices.EqualFunc(r.items, want, attr.Item.Equal) {
+		if err := r.decodeText(body); err != nil || !slices.EqualFunc(r.items, want, attr.Item.Equal) {
 			t.Errorf("got %d items, %v", len(r.items), err)
 		}
 		for cut := len(body) - 200; cut < len(body); cut++ {
-			if r.decode([]byte(body[:cut])) == nil {
+			if r.decodeText(body[:cut]) == nil {
 				t.Errorf("accepted the first %d bytes", cut)
 			}
 		}
 	}
 }
 
-func TestAReplyKeepsNoneOfItsBody(t *testing.T) {
-	for _, n := range []int{1, 100} {
-		var r reply
-		body := []byte(`{"Items":[` + strings.Repeat(everyKind+",", n-1) + everyKind + `],"LastEvaluatedKey":` + everyKind + `}`)
-		if err := r.decode(body); err != nil || len(r.items) != n {
-			t.Fatalf("got %d items, %v", len(r.items), err)
+// collector is a Sink.
+type collector struct{ items []attr.Item }
+
+func (c *collector) Begin(int)          { c.items = nil }
+func (c *collector) Add(item attr.Item) { c.items = append(c.items, slices.Clone(item)) }
+
+// The first portion ends at each byte of an item in turn, and the buffer is overwritten many times.
+func TestAPageIsDecodedWhereverItsPortionsEnd(t *testing.T) {
+	for shift := range len(everyKind) + 4 {
+		long := attr.Item{}.With("s", attr.S(strings.Repeat("x", portion-len(everyKind)-60+shift)))
+		want := []attr.Item{long, everyKindDecoded, everyKindDecoded}
+		if shift%50 == 0 {
+			want = append(slices.Repeat(want[1:], 500), attr.Item{}.With("s", attr.S(strings.Repeat("\n", 3*portion))), everyKindDecoded)
 		}
-		clear(body)
-		for _, item := range append(r.items, r.lastKey) {
-			if !item.Equal(everyKindDecoded) {
-				t.Fatalf("got %q", item)
-			}
+		var w attr.Writer
+		for _, item := range want {
+			w.Item(item)
+		}
+		body := `{"Count":3,"Items":[` + string(w.Bytes()) + `],"LastEvaluatedKey":` + everyKind + `,"ScannedCount":12}`
+		var r reply
+		var sink collector
+		if shift%2 == 0 {
+			r.sink = &sink
+		}
+		err := r.decode(strings.NewReader(body), -1)
+		if got := append(r.items, sink.items...); err != nil || !slices.EqualFunc(got, want, attr.Item.Equal) || !r.lastKey.Equal(everyKindDecoded) || r.scanned != 12 {
+			t.Fatalf("shifted by %d: got %d items of %d, %v", shift, len(got), len(want), err)
+		}
+	}
+}
+
+// The SDK reports a wrong checksum in place of the body's end.
+func TestAFailureToReadIsReportedWhereverItComes(t *testing.T) {
+	broken := errors.New("broken")
+	body := `{"Items":[` + strings.Repeat(everyKind+",", 3*portion/len(everyKind)) + `{}]}`
+	for _, sent := range []string{"", "{}", body[:portion], body[:2*portion+1], body, body + strings.Repeat(" ", 2*portion), "x" + body} {
+		if err := new(reply).decode(io.MultiReader(strings.NewReader(sent), iotest.ErrReader(broken)), int64(len(body))); !errors.Is(err, broken) {
+			t.Errorf("after %d bytes: got %v", len(sent), err)
 		}
 	}
 }
@@ -87,7 +119,7 @@ func TestAReplyThatIsCutShortOrMalformedIsAnError(t *testing.T) {
 		bodies = append(bodies, whole[:n])
 	}
 	for _, body := range bodies {
-		if err := new(reply).decode([]byte(body)); err == nil {
+		if err := new(reply).decodeText(body); err == nil {
 			t.Errorf("%s was accepted", body)
 		}
 	}
@@ -99,11 +131,11 @@ func FuzzReply(f *testing.F) {
 		f.Add(seed, seed)
 	}
 	f.Fuzz(func(t *testing.T, name, text string) {
-		_ = new(reply).decode([]byte(text))
+		_ = new(reply).decodeText(text)
 		name, text = strings.ToValidUTF8(name, "?")+"!", strings.ToValidUTF8(text, "?")
 		body, err := json.MarshalIndent(map[string]map[string]map[string]string{"Item": {name: {"S": text}, "~": {"S": "after"}}}, "", " ")
 		var r reply
-		if err = errors.Join(err, r.decode(body)); err != nil || !r.items[0].Equal(attr.Item{}.With(name, attr.S(text)).With("~", attr.S("after"))) {
+		if err = errors.Join(err, r.decodeText(string(body))); err != nil || !r.items[0].Equal(attr.Item{}.With(name, attr.S(text)).With("~", attr.S("after"))) {
 			t.Errorf("%s: got %q, %v", body, r.items, err)
 		}
 	})

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mailru/easyjson/jlexer"
 	"vitess.io/vitess/go/hack"
@@ -37,6 +36,12 @@ type escapedString struct {
 
 // NewScanner returns a Scanner at the start of a document, whose bytes must not change.
 func NewScanner(data []byte) Scanner { return Scanner{data: data} }
+
+// Resume goes on with other bytes, and forgets any failure. Those that it had may then change.
+func (s *Scanner) Resume(data []byte) { *s = Scanner{data: data, blobs: s.blobs} }
+
+// Failed reports whether the scanner has stopped.
+func (s *Scanner) Failed() bool { return s.err != nil }
 
 // Fail stops the scanner, unless err is nil or it has failed already.
 func (s *Scanner) Fail(err error) {
@@ -76,9 +81,10 @@ func (s *Scanner) take(c byte) bool {
 
 // Take passes the text if exactly that comes next.
 func (s *Scanner) Take(text string) bool {
-	found := strings.HasPrefix(hack.String(s.data[s.pos:]), text)
+	end := s.pos + len(text)
+	found := end <= len(s.data) && string(s.data[s.pos:end]) == text
 	if found {
-		s.pos += len(text)
+		s.pos = end
 	}
 	return found
 }
@@ -133,6 +139,11 @@ func (s *Scanner) Text() []byte {
 	if !s.Take(`"`) {
 		s.Expect('"')
 	}
+	return s.RestOfText()
+}
+
+// RestOfText is Text for a string whose opening quote has just been passed.
+func (s *Scanner) RestOfText() []byte {
 	start := s.pos
 	end := start + bytes.IndexByte(s.data[start:], '"')
 	if end > s.plainUntil {
@@ -162,8 +173,10 @@ func (s *Scanner) escapedText(quote int) []byte {
 }
 
 // Base64 reads a string, and returns the bytes that it stands for.
-func (s *Scanner) Base64() []byte {
-	text := s.Text()
+func (s *Scanner) Base64() []byte { return s.FromBase64(s.Text()) }
+
+// FromBase64 returns the bytes that a string which has been read stands for.
+func (s *Scanner) FromBase64(text []byte) []byte {
 	blob := s.blobs.Take(base64.StdEncoding.DecodedLen(len(text)))
 	n, err := base64.StdEncoding.Decode(blob, text)
 	s.Fail(err)

@@ -13,11 +13,12 @@ type Bytes struct {
 
 // Take returns n new bytes.
 func (b *Bytes) Take(n int) []byte {
-	if n > len(b.block)-b.used {
+	start, end := b.used, b.used+n
+	if end > len(b.block) {
 		return b.takeAfresh(n)
 	}
-	b.used += n
-	return b.block[b.used-n : b.used : b.used]
+	b.used = end
+	return b.block[start:end:end]
 }
 
 func (b *Bytes) takeAfresh(n int) []byte {
