@@ -42,7 +42,8 @@ func (k KeyIntegers) Fill(row value.Row, item attr.Item, text []byte) ([]byte, e
 	sort := &k.layout.primary.sort
 	packed := item.Get(sort.Name).Data
 	for _, part := range sort.parts[:k.parts] {
-		start, ok, c := len(text), false, &k.layout.columns[part.Column]
+		var ok bool
+		start, c := len(text), &k.layout.columns[part.Column]
 		if text, packed, ok = value.AppendKeyInteger(text, packed); !ok {
 			return text, k.layout.damaged(item, c)
 		}

@@ -116,9 +116,9 @@ func (x *copiedIndex) hash(parts int) {
 	row := make(value.Row, len(x.of.table.Columns))
 	var prefix []byte
 	table := make(runTable, 1+len(x.entries)*2)
-	for start, end := 0, 0; start < len(x.entries); start = end {
-		key := x.keyOf(x.entries[start])
-		if end = start + 1; !whole {
+	for start := 0; start < len(x.entries); {
+		key, end := x.keyOf(x.entries[start]), start+1
+		if !whole {
 			x.of.decode(row, x.of.rows.from(x.entries[start].row))
 			prefix = codec.AppendParts(prefix[:0], x.of.table, x.parts[:parts], row)
 			for key = prefix; end < len(x.entries) && bytes.HasPrefix(x.keyOf(x.entries[end]), prefix); {
@@ -126,6 +126,7 @@ func (x *copiedIndex) hash(parts int) {
 			}
 		}
 		table.add(key, entryRun{uint32(start), uint32(end)})
+		start = end
 	}
 	if x.hashed == nil {
 		x.hashed = make([]runTable, len(x.parts)+1)

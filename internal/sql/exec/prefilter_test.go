@@ -95,7 +95,8 @@ func TestWhichReadsSendAFilter(t *testing.T) {
 	} {
 		plan := db.Rows("EXPLAIN " + query)
 		read, isFiltered := strings.TrimSpace(plan[len(plan)-1]), strings.Contains(want, "filter")
-		if sent := db.Record(func() { db.Rows(query) }); isFiltered != (filters(sent) > 0) || read != want && !(strings.HasSuffix(want, " for") && strings.HasPrefix(read, want)) {
+		asPlanned := read == want || strings.HasSuffix(want, " for") && strings.HasPrefix(read, want)
+		if sent := db.Record(func() { db.Rows(query) }); isFiltered != (filters(sent) > 0) || !asPlanned {
 			t.Errorf("%.100s: sent %d filters, by the plan %q", query, filters(sent), read)
 		}
 	}

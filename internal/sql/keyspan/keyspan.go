@@ -114,8 +114,8 @@ type Scratch struct {
 // Of returns the span of a read's Equalities, or none if no key can meet them. The next call overwrites it.
 func (s *Scratch) Of(n *planner.Read, env *expr.Env, base value.Row) ([]value.Span, error) {
 	e := evaluator{key: n.Key, env: env, base: base}
-	equal, possible := append(s.spare[:0], make(value.Row, n.Equalities[len(n.Equalities)-1].Position+1)...), true
-	s.spare = nil
+	equal, possible := s.spare[:0], true
+	equal, s.spare = append(equal, make(value.Row, n.Equalities[len(n.Equalities)-1].Position+1)...), nil
 	for _, t := range n.Equalities {
 		v, order, err := e.operand(t, e.baseOf(t))
 		if err != nil {

@@ -175,6 +175,8 @@ func (r *Reader) newRead(t *table.Table, request Request, options Options) *read
 	read.from = kv.Source{Table: t.Rows, Eventual: request.Eventual && !options.Current}
 	// A read of another index holds rows back, to fetch or to repair them.
 	read.Transient = read.Transient && (read.Index == nil || read.Index == read.Table.Primary)
+	// A size that a scan has just found is no guess.
+	read.Tentative = read.Tentative && !r.hasScanned(t.Table)
 	if t.RowExpiry != "" {
 		read.began = table.Moment(time.Now())
 	}

@@ -56,8 +56,6 @@ func (r *read) newScanner(f *fetcher) *scanner {
 
 func (s *scanner) start() Sequence {
 	shape, _ := s.reader.shapes.Get(s.table.Physical)
-	// A size that a scan has just found is no guess.
-	s.Tentative = s.Tentative && !s.reader.hasScanned(s.Table)
 	switch {
 	case s.Limit > 0 || s.reader.store.Width(s.fetcher.ctx) == 1:
 		return s.split(1)
