@@ -174,6 +174,21 @@ func TestSpilledLocksHoldUpOthers(t *testing.T) {
 	}
 }
 
+func TestASpilledInsertWaitsForARange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, other := manyRows(t, pessimistic)
+		other.Run("CREATE TABLE u (p INT, id INT, PRIMARY KEY (p, id))")
+		holder := begin(db, repeatableRead)
+		holder.Expect("SELECT id FROM u WHERE p = 1 FOR UPDATE")
+		done := started(t.Context(), db, "INSERT INTO u VALUES "+tuples(1, 300, "%d, 0"))
+		time.Sleep(time.Second)
+		other.Expect("SELECT COUNT(*) FROM u", "0")
+		holder.Run("COMMIT")
+		succeeds(t, done)
+		other.Expect("SELECT COUNT(*) FROM u", "300")
+	})
+}
+
 // beforeItsLocks runs work once, just before a pool first writes to t.
 func beforeItsLocks(db *testdb.DB, work func()) {
 	var once sync.Once

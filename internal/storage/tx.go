@@ -51,7 +51,12 @@ func (tx *Tx) undoReads(to mark) {
 }
 
 // Bytes is the memory that the transaction's rows take.
-func (tx *Tx) Bytes() int { return tx.buffer.Bytes() }
+func (tx *Tx) Bytes() int {
+	if tx.space == nil {
+		return tx.buffer.Bytes()
+	}
+	return tx.buffer.Bytes() + tx.space.CachedBytes()
+}
 
 // Savepoint names the present moment, in place of any earlier one of that name.
 func (tx *Tx) Savepoint(name string) {

@@ -124,9 +124,6 @@ func (s *Space) NewKeys() *Keys {
 // Len is how many keys there are.
 func (k *Keys) Len() int { return k.addresses.Len() }
 
-// Text returns the key that has a number.
-func (k *Keys) Text(number int) string { return string(k.texts.Get(k.addresses.At(number - 1))) }
-
 // Find returns a key's number, or zero.
 func (k *Keys) Find(key string) int {
 	number, _, _ := k.search(key)

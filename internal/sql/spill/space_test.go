@@ -14,39 +14,11 @@ import (
 func TestArraysKeepTheirContentsWhateverTheDiskTakes(t *testing.T) {
 	for name, limit := range map[string]int64{"ample": 1 << 30, "full": 40 << 10} {
 		t.Run(name, func(t *testing.T) {
-			space, random := NewSpace(0), rand.New(rand.NewPCG(1, 2))
+			space := NewSpace(0)
 			space.Share(&Disk{Limit: limit})
 			keys, heap, lists := space.NewKeys(), space.NewHeap(), space.NewLists()
-			numbers, members, texts := map[string]int{}, map[int][]int64{}, map[int64]string{}
-			for i := range 5000 {
-				key := fmt.Sprint("key", random.IntN(3000))
-				if got := keys.Find(key); got != numbers[key] {
-					t.Fatalf("%s has number %d, want %d", key, got, numbers[key])
-				}
-				if numbers[key] == 0 {
-					numbers[key] = len(numbers) + 1
-				}
-				number, text := keys.Add(key), strings.Repeat(key, i%7*i%900)
-				if number != numbers[key] || keys.Text(number) != key {
-					t.Fatalf("%s was added as %d, want %d", key, number, numbers[key])
-				}
-				address := heap.Add([]byte(text))
-				lists.Add(number%50, address)
-				texts[address], members[number%50] = text, slices.Insert(members[number%50], 0, address)
-			}
-			for list, want := range members {
-				if got := slices.Collect(lists.Members(list)); !slices.Equal(got, want) {
-					t.Fatalf("list %d has %v, want %v", list, got, want)
-				}
-			}
-			for address, want := range texts {
-				if string(heap.Get(address)) != want {
-					t.Fatalf("the text at %d has changed", address)
-				}
-			}
-			if n := len(slices.Collect(heap.All())); n != len(texts) {
-				t.Errorf("the heap yields %d texts, want %d", n, len(texts))
-			}
+			compareKeys(t, keys)
+			compareLists(t, heap, lists)
 			full, err := name == "full", space.Check()
 			if sqlerr.DiskFull.Matches(err) != full || !full && (err != nil || space.CachedBytes() != fewestFrames*framePageBytes) {
 				t.Errorf("got %v with %d bytes cached", err, space.CachedBytes())
@@ -62,6 +34,43 @@ func TestArraysKeepTheirContentsWhateverTheDiskTakes(t *testing.T) {
 				t.Error("the file has outlasted its arrays")
 			}
 		})
+	}
+}
+
+// compareKeys holds some keys to a map.
+func compareKeys(t *testing.T, keys *Keys) {
+	random, numbers := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	for range 5000 {
+		key := fmt.Sprint("key", random.IntN(3000))
+		if got := keys.Find(key); got != numbers[key] {
+			t.Fatalf("%s has number %d, want %d", key, got, numbers[key])
+		}
+		if numbers[key] == 0 {
+			numbers[key] = len(numbers) + 1
+		}
+		if number := keys.Add(key); number != numbers[key] {
+			t.Fatalf("%s was added as %d, want %d", key, number, numbers[key])
+		}
+	}
+}
+
+// compareLists puts texts of many lengths in a heap and their addresses in lists, and reads them back both ways.
+func compareLists(t *testing.T, heap *Heap, lists *Lists) {
+	var all []string
+	members := map[int][]string{}
+	for i := range 2000 {
+		text := strings.Repeat(fmt.Sprint(i), i%7*i%1500)
+		lists.Add(i%50, heap.Add([]byte(text)))
+		all, members[i%50] = append(all, text), slices.Insert(members[i%50], 0, text)
+	}
+	for list, want := range members {
+		isAt := func(address int64, text string) bool { return string(heap.Get(address)) == text }
+		if !slices.EqualFunc(slices.Collect(lists.Members(list)), want, isAt) {
+			t.Fatalf("list %d has changed", list)
+		}
+	}
+	if !slices.EqualFunc(slices.Collect(heap.All()), all, func(got []byte, want string) bool { return string(got) == want }) {
+		t.Error("the heap yields other texts than it was given")
 	}
 }
 

@@ -39,8 +39,8 @@ func (s *spilledLocks) add(lock *heldLock) {
 	if !slices.Contains(s.tables, lock.Table) {
 		s.tables = append(s.tables, lock.Table)
 	}
-	data := append(s.scratch[:0], flag(lock.exact), flag(lock.logged.versioned))
-	data = binary.AppendUvarint(data, uint64(slices.Index(s.tables, lock.Table))) //nolint:gosec // It is there.
+	s.scratch = append(s.scratch[:0], flag(lock.exact), flag(lock.logged.versioned))
+	data := binary.AppendUvarint(s.scratch, uint64(slices.Index(s.tables, lock.Table))) //nolint:gosec // It is there.
 	data = binary.AppendUvarint(data, lock.logged.attempt)
 	s.scratch = AppendItem(AppendItem(AppendItem(data, lock.Key), lock.stored), lock.logged.item)
 	s.addresses.Set(s.ids.Add(lock.id), s.records.Add(s.scratch))

@@ -177,12 +177,11 @@ func (c *largeCommit) expectTruthful(t *testing.T, committed bool) {
 	}
 }
 
-// afterEachRequest runs a test for 0, 1, 2 and so on requests, until it reports that the commit needed no more.
+// afterEachRequest runs a test for 0 requests and then a stride more each time, until it reports that the commit needed no more.
 // Between them, the runs must see the commit both fail and succeed.
-func afterEachRequest(t *testing.T, m mode, test func(t *testing.T, c *cluster, requests int) (stopped, committed bool)) {
-	stride := 1
+func afterEachRequest(t *testing.T, m mode, stride int, test func(t *testing.T, c *cluster, requests int) (stopped, committed bool)) {
 	if testing.Short() {
-		stride = 3
+		stride *= 3
 	}
 	var outcomes []bool
 	for requests, stopped := 0, true; stopped && !t.Failed(); requests += stride {
@@ -212,14 +211,19 @@ func overwrite(db *testdb.DB, committed bool) {
 	db.Expect("SELECT COUNT(*), SUM(v) FROM t WHERE p = 1", fmt.Sprint(62, sum))
 }
 
-func TestALargeCommitIsWholeWhereverItsOwnerDies(t *testing.T) { ownerDies(t) }
+// spilledStride is for a commit in many batches, whose requests are mostly alike.
+const spilledStride = 4
 
-func TestASpilledCommitIsWholeWhereverItsOwnerDies(t *testing.T) { ownerDies(t, testdb.Spilling) }
+func TestALargeCommitIsWholeWhereverItsOwnerDies(t *testing.T) { ownerDies(t, 1) }
 
-func ownerDies(t *testing.T, parameters ...string) {
+func TestASpilledCommitIsWholeWhereverItsOwnerDies(t *testing.T) {
+	ownerDies(t, spilledStride, testdb.Spilling)
+}
+
+func ownerDies(t *testing.T, stride int, parameters ...string) {
 	for _, m := range modes {
 		t.Run(string(m), func(t *testing.T) {
-			afterEachRequest(t, m, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
+			afterEachRequest(t, m, stride, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
 				// A dead pool's retries only use up the processor, so it has little time for them.
 				owner := c.Open(append(parameters, m.parameter(), "retryDeadline=100ms")...)
 				commit := startLargeCommit(t, c, owner, func() *flaky.Halt { return owner.Network.DieAfter(requests) })
@@ -243,14 +247,16 @@ func ownerDies(t *testing.T, parameters ...string) {
 	}
 }
 
-func TestALargeCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) { ownerFreezes(t) }
+func TestALargeCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) { ownerFreezes(t, 1) }
 
-func TestASpilledCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) { ownerFreezes(t, testdb.Spilling) }
+func TestASpilledCommitIsWholeWhereverItsOwnerFreezes(t *testing.T) {
+	ownerFreezes(t, spilledStride, testdb.Spilling)
+}
 
-func ownerFreezes(t *testing.T, parameters ...string) {
+func ownerFreezes(t *testing.T, stride int, parameters ...string) {
 	for _, m := range modes {
 		t.Run(string(m), func(t *testing.T) {
-			afterEachRequest(t, m, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
+			afterEachRequest(t, m, stride, func(t *testing.T, c *cluster, requests int) (stopped, committed bool) {
 				owner := c.Open(slices.Concat(c.parameters, parameters)...)
 				commit := startLargeCommit(t, c, owner, func() *flaky.Halt { return owner.Network.FreezeAfter(requests) })
 				if commit == nil {
