@@ -60,7 +60,7 @@ func (st *statement) dispatch(parsed *syntax.Statement) error {
 		transactionControl{st}.savepoint(ast.Name)
 		return nil
 	case *sqlparser.SRollback:
-		return st.session.rollbackTo(ast.Name)
+		return st.session.rollbackTo(st.ctx, ast.Name)
 	case *sqlparser.Release:
 		return st.session.atSavepoint(ast.Name, (*storage.Tx).Release)
 	case *sqlparser.Kill:

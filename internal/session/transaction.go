@@ -222,8 +222,8 @@ func (t transactionControl) savepoint(name sqlparser.IdentifierCI) {
 	}
 }
 
-func (s *Session) rollbackTo(name sqlparser.IdentifierCI) error {
-	err := s.atSavepoint(name, (*storage.Tx).RollbackTo)
+func (s *Session) rollbackTo(ctx context.Context, name sqlparser.IdentifierCI) error {
+	err := s.atSavepoint(name, func(tx *storage.Tx, name string) bool { return tx.RollbackTo(ctx, name) })
 	if err == nil {
 		s.temporary.RollbackTo(name.String())
 	}

@@ -35,8 +35,8 @@ type Cursor struct {
 type stage func() (row *reader.Row, matches bool, err error)
 
 func (c *Cursor) open() error {
-	if c.policy.tracking == locked {
-		if err := c.statement.admitEarlierWrites(c.ctx); err != nil {
+	if c.policy.tracking == locked && c.read.Wait == kv.Wait {
+		if err := c.statement.admitBeforeLocking(c.ctx); err != nil {
 			return err
 		}
 	}

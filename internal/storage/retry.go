@@ -86,7 +86,7 @@ func (s *Statement) prepareRetry(ctx context.Context, err error) bool {
 func (s *Statement) undoAttempt() {
 	if s.tx == nil {
 		s.buffer.Close()
-		s.buffer, s.ranges, s.admitted = new(buffer.Buffer), nil, buffer.Mark{}
+		s.buffer, s.ranges, s.admitted = new(buffer.Buffer), nil, admitted{}
 		return
 	}
 	s.tx.undoWrites(s.start)

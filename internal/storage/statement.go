@@ -10,6 +10,7 @@ import (
 	"github.com/monosql/monosql/internal/sql/schema"
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/storage/buffer"
+	"github.com/monosql/monosql/internal/storage/kv"
 )
 
 // Statement is one statement's use of the storage: Run, and then End. It belongs to one goroutine at a time.
@@ -18,11 +19,12 @@ type Statement struct {
 	Settings
 	// tx is nil outside a transaction, where the workspace is the statement's own.
 	tx *Tx
-	// start is where the statement began in its transaction.
-	start   mark
-	began   time.Time
-	held    *memory.Account
-	sampled memory.Peak
+	// start is where the statement began in its transaction, and rangeLocks are those that it had by then.
+	rangeLocks kv.RangeLocks
+	start      mark
+	began      time.Time
+	held       *memory.Account
+	sampled    memory.Peak
 
 	attempt attempt
 	lessons lessons
@@ -70,7 +72,7 @@ type lessons struct {
 // Statement starts a statement of the transaction.
 func (tx *Tx) Statement(settings Settings) *Statement {
 	tx.locks.Options, tx.rowLimit = settings.lockOptions(), settings.RowLimit
-	return &Statement{workspace: &tx.workspace, Settings: settings, tx: tx, start: tx.mark()}
+	return &Statement{workspace: &tx.workspace, Settings: settings, tx: tx, start: tx.mark(), rangeLocks: tx.locks.RangeLocks()}
 }
 
 // Autocommit starts a statement that is its own transaction.
@@ -105,6 +107,7 @@ func (s *Statement) Run(ctx context.Context, run Attempt) error {
 		if !s.prepareRetry(ctx, err) {
 			return err
 		}
+		s.releaseUndone(ctx)
 	}
 }
 
@@ -190,6 +193,9 @@ func (s *Statement) endInTransaction(ctx context.Context, err error) error {
 		return nil
 	}
 	tx.undoWrites(s.start)
+	tx.releaseUndone(ctx)
+	// A statement that has failed may have read little of its ranges.
+	tx.locks.RestoreRanges(ctx, s.rangeLocks)
 	if tooLarge := tx.CheckLimit(); tooLarge != nil && breaksConstraint(err) {
 		err = tooLarge
 	}

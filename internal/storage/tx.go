@@ -41,7 +41,7 @@ func (tx *Tx) mark() mark { return mark{tx.buffer.Mark(), len(tx.intents), len(t
 
 func (tx *Tx) undoWrites(to mark) {
 	tx.buffer.UndoWrites(to.buffer)
-	tx.admitted = tx.admitted.Earlier(to.buffer)
+	tx.admitted.undo(to.buffer)
 	tx.intents, tx.readAfter = tx.intents[:to.intents], min(tx.readAfter, to.intents)
 }
 
@@ -68,12 +68,13 @@ func (tx *Tx) Savepoint(name string) {
 
 // RollbackTo undoes the writes since a savepoint, and reports whether there is
 // one. What was read or locked since stays so.
-func (tx *Tx) RollbackTo(name string) bool {
+func (tx *Tx) RollbackTo(ctx context.Context, name string) bool {
 	i := tx.savepointNamed(name)
 	if i >= 0 {
 		to := tx.savepoints[i].mark
 		tx.ranges[to.ranges:].noteUndone(tx.buffer.ChangesSince(to.buffer))
 		tx.undoWrites(to)
+		tx.releaseUndone(ctx)
 		tx.savepoints = tx.savepoints[:i+1]
 		tx.buffer.EndStatement()
 	}
@@ -111,10 +112,8 @@ func (tx *Tx) Commit(ctx context.Context, settings Settings) (err error) {
 		tx.close(ctx)
 		err = explain(ctx, err)
 	}()
-	if tx.mode.Pessimistic {
-		if err := tx.admit(ctx); err != nil {
-			return err
-		}
+	if err := tx.admitBeforeCommit(ctx); err != nil {
+		return err
 	}
 	for retry := tx.manager.store.Backoff(); ; {
 		_, err := tx.commit(ctx)

@@ -19,13 +19,12 @@ import (
 // workspace is all that a transaction, or a statement outside any, has read,
 // written and locked. It implements writer.Transaction.
 type workspace struct {
-	manager *Manager
-	mode    Mode
-	buffer  *buffer.Buffer
-	locks   *kv.Txn
-	ranges  protectedRanges
-	// admitted is how far the writes have waited for others' range locks.
-	admitted buffer.Mark
+	manager  *Manager
+	mode     Mode
+	buffer   *buffer.Buffer
+	locks    *kv.Txn
+	ranges   protectedRanges
+	admitted admitted
 	// tables holds the definitions that have been used.
 	tables   []*schema.Table
 	rowLimit int

@@ -215,7 +215,7 @@ func (w *Write) finish(ctx context.Context, err error) error {
 		return s.checkCommittable()
 	}
 	if s.Pessimistic {
-		if err := s.admit(ctx); err != nil {
+		if _, err := s.admit(ctx, nil, w.hasGuessed()); err != nil {
 			return err
 		}
 	}
@@ -255,7 +255,7 @@ func (w *Write) lockEntries(ctx context.Context, entries []*buffer.Entry) error 
 		}
 		requests[i] = kv.LockRequest{Ref: e.Ref, ExpectAbsent: !e.Stored().Exists()}
 	}
-	results, err := s.lockForWrite(ctx, requests)
+	results, err := w.lock(ctx, requests)
 	conflict := buffer.ConflictOn()
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if e, item := entries[i], results[i].Item; e.StillIs(item) {

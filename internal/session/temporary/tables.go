@@ -1,6 +1,7 @@
 package temporary
 
 import (
+	"context"
 	"errors"
 
 	"vitess.io/vitess/go/mysql/collations"
@@ -128,7 +129,7 @@ func (ts *Tables) Savepoint(savepoint string) {
 // RollbackTo undoes the changes since a savepoint that the session has. A table that lacks it was first used later.
 func (ts *Tables) RollbackTo(savepoint string) {
 	for _, t := range ts.byName {
-		if t.tx != nil && !t.tx.RollbackTo(savepoint) {
+		if t.tx != nil && !t.tx.RollbackTo(context.Background(), savepoint) {
 			t.rollback()
 		}
 	}

@@ -58,13 +58,8 @@ type Mark struct{ changes, reads, pins int }
 // HasReads reports whether the read set had anything in it by then.
 func (m Mark) HasReads() bool { return m.reads > 0 }
 
-// Earlier returns whichever of two marks has fewer changes before it.
-func (m Mark) Earlier(other Mark) Mark {
-	if other.changes < m.changes {
-		return other
-	}
-	return m
-}
+// IsBefore reports whether any change lies between the mark and a later one.
+func (m Mark) IsBefore(other Mark) bool { return m.changes < other.changes }
 
 // Reads is how many items had joined the read set by then.
 func (m Mark) Reads() int { return m.reads }

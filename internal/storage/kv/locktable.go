@@ -18,15 +18,15 @@ type lockTable struct {
 	lastNumber uint64
 }
 
-// member is a transaction that holds or waits for a lock. Its lockTable's mutex guards atCommitPoint, wait and changes to ranges.
+// member is a transaction that holds or waits for a lock. Its lockTable's mutex guards all but owner, label, began and passed. Its own transaction reads ranges without it.
 type member struct {
 	owner
 	label uint64
 	began time.Time
-	// left is closed when the transaction has ended.
-	left chan struct{}
-	// ranges has its range locks by DynamoDB table, and passed the holders of those that it will not wait for again.
-	ranges map[string]RangeLock
+	// rangesFreed, if anybody watches it, is closed when the transaction unlocks a range.
+	rangesFreed chan struct{}
+	// ranges has its range locks, and passed the holders of those that it will not wait for again.
+	ranges RangeLocks
 	passed []owner
 	// atCommitPoint is set while a request that commits the transaction may have been applied.
 	atCommitPoint bool
@@ -93,7 +93,7 @@ func (l *lockTable) join(pool, home string, label uint64) *member {
 		l.members, l.queues = map[string]*member{}, map[string]*queue{}
 	}
 	l.lastNumber++
-	m := &member{owner: owner{pool + strconv.FormatUint(l.lastNumber, 36), home}, label: label, began: time.Now(), left: make(chan struct{})}
+	m := &member{owner: owner{pool + strconv.FormatUint(l.lastNumber, 36), home}, label: label, began: time.Now()}
 	l.members[m.id] = m
 	return m
 }
@@ -102,7 +102,6 @@ func (l *lockTable) leave(m *member) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	delete(l.members, m.id)
-	close(m.left)
 }
 
 func (l *lockTable) has(id string) bool {

@@ -2,6 +2,7 @@ package kv
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -65,18 +66,35 @@ func (r rangeLists) read(ctx context.Context, t *Table) (locks []RangeLock) {
 	return locks
 }
 
-// put replaces whatever lock the same owner has in the list.
-func (r rangeLists) put(ctx context.Context, lock RangeLock) {
-	set := &store.Changes{Set: attr.Item{lock.attribute()}}
-	r.write(ctx, lock.table, store.Action{Location: rangeListOf(lock.table).Location(), Update: set, Idempotent: true})
-}
-
-func (r rangeLists) remove(ctx context.Context, lock RangeLock) {
-	r.write(ctx, lock.table, lock.removal())
-}
-
-func (r rangeLists) write(ctx context.Context, t *Table, action store.Action) {
+func (r rangeLists) write(ctx context.Context, t *Table, action store.Action) error {
 	ctx, cancel := r.once(ctx, t)
 	defer cancel()
-	_, _ = r.store.Write(ctx, nil, action)
+	_, err := r.store.Write(ctx, nil, action)
+	return err
+}
+
+// update puts a lock in its table's list, in place of any that has the same owner. With no intervals, it removes that.
+func (l RangeLock) update() store.Action {
+	changes := &store.Changes{Remove: []string{l.owner.id}}
+	if len(l.Intervals) > 0 {
+		fields := attr.Item{{Value: integer(l.expires.UnixMilli())}, {Value: attr.S(l.owner.home)}}
+		for _, i := range l.Intervals {
+			fields = append(fields, attr.Attribute{Value: attr.B(i.Low)}, attr.Attribute{Value: attr.B(i.High)})
+		}
+		changes = &store.Changes{Set: attr.Item{{Name: l.owner.id, Value: attr.Value{Kind: attr.List, Elements: fields}}}}
+	}
+	return store.Action{Location: rangeListOf(l.table).Location(), Update: changes, Idempotent: true}
+}
+
+// parseRangeLock reports false of an attribute that is no lock, such as the item's key.
+func parseRangeLock(table *Table, a attr.Attribute) (RangeLock, bool) {
+	fields := a.Value.Elements
+	if len(fields) < 2 || len(fields)%2 != 0 {
+		return RangeLock{}, false
+	}
+	lock := RangeLock{table: table, owner: owner{a.Name, string(fields[1].Value.Data)}, expires: time.UnixMilli(int64(integerIn(fields[0].Value)))}
+	for bounds := range slices.Chunk(fields[2:], 2) {
+		lock.Intervals = append(lock.Intervals, Interval{bounds[0].Value.Data, bounds[1].Value.Data})
+	}
+	return lock, true
 }

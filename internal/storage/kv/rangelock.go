@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/monosql/monosql/internal/dynamo/attr"
 	"github.com/monosql/monosql/internal/dynamo/store"
 )
 
@@ -61,49 +61,76 @@ type RangeLock struct {
 	expires time.Time
 }
 
+// RangeLocks are one transaction's, by DynamoDB table. They are replaced, and never changed.
+type RangeLocks map[string]RangeLock
+
+// RangeLocks returns those that the transaction now has.
+func (t *Txn) RangeLocks() RangeLocks {
+	if t.member == nil {
+		return nil
+	}
+	return t.member.ranges
+}
+
 // LockRanges adds to the ranges of a table that the transaction has locked. It never waits, and may lock only some, or none.
 func (t *Txn) LockRanges(ctx context.Context, table *Table, intervals Intervals) {
-	before := t.RangesIn(table)
-	after := before.with(intervals)
+	before := t.RangeLocks()[table.Name].Intervals
+	after := slices.Clip(before).with(intervals)
 	if len(after) == len(before) || t.db.ranges.isPaused(table) {
 		return
 	}
 	t.join(rangeListOf(table))
 	t.startHeartbeat()
 	lock := RangeLock{after, table, t.member.owner, time.Now().Add(t.db.config.LockLease)}
-	t.db.locks.noteRangeLock(t.member, lock)
-	t.db.ranges.put(ctx, lock)
+	locks := RangeLocks{}
+	maps.Copy(locks, t.member.ranges)
+	locks[table.Name] = lock
+	t.db.locks.setRangeLocks(t.member, locks)
+	_ = t.db.ranges.write(ctx, table, lock.update())
 }
 
-// RangesIn returns the ranges of a table that the transaction has locked.
-func (t *Txn) RangesIn(table *Table) Intervals {
-	if t.member == nil {
-		return nil
+// RestoreRanges unlocks the ranges that the transaction has locked since it had only some earlier ones.
+func (t *Txn) RestoreRanges(ctx context.Context, earlier RangeLocks) {
+	var shrunk []RangeLock
+	for name, lock := range t.RangeLocks() {
+		if kept := earlier[name].Intervals; len(kept) < len(lock.Intervals) {
+			lock.Intervals = kept
+			shrunk = append(shrunk, lock)
+		}
 	}
-	return t.member.ranges[table.Name].Intervals
-}
-
-// unlockRanges gives up after a lease, by when the locks have lapsed anyway.
-func (t *Txn) unlockRanges(ctx context.Context) {
-	if len(t.member.ranges) == 0 {
+	if shrunk == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, t.db.config.LockLease)
-	defer cancel()
-	var removals store.List
-	for _, lock := range t.member.ranges {
-		removals = append(removals, lock.removal())
-	}
-	_ = t.db.apply(ctx, len(removals), func(i int) store.Action { return removals[i] })
+	t.db.background.finish(ctx, func(ctx context.Context) {
+		_ = t.db.store.Parallel(ctx, len(shrunk), func(ctx context.Context, i int) error {
+			t.db.shrink(ctx, shrunk[i])
+			return nil
+		})
+	})
+	t.db.locks.setRangeLocks(t.member, earlier)
+	t.db.locks.wakeRangeWaiters(t.member)
 }
 
-// RangeLocks returns the range locks on a table, or none if they cannot be read at once. It removes those that were abandoned.
-func (db *DB) RangeLocks(ctx context.Context, table *Table) []RangeLock {
+// shrink keeps trying behind its caller's back if the first request fails, until the lock would have lapsed anyway.
+func (db *DB) shrink(ctx context.Context, lock RangeLock) {
+	if db.ranges.write(ctx, lock.table, lock.update()) == nil {
+		return
+	}
+	db.background.start(store.WithoutMeter(ctx), func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(store.WithGroup(ctx), db.config.LockLease)
+		defer cancel()
+		_, _ = db.store.Write(ctx, nil, lock.update())
+	})
+}
+
+// RangeLocksOn returns the range locks on a table, or none if they cannot be read at once. It removes those that were abandoned.
+func (db *DB) RangeLocksOn(ctx context.Context, table *Table) []RangeLock {
 	return slices.DeleteFunc(db.ranges.read(ctx, table), func(lock RangeLock) bool {
 		abandoned := db.isAbandoned(ctx, lock)
 		// A newer one has most likely been removed by its owner since it was read.
 		if abandoned && time.Now().After(lock.expires) {
-			db.ranges.remove(ctx, lock)
+			lock.Intervals = nil
+			_ = db.ranges.write(ctx, table, lock.update())
 		}
 		return abandoned
 	})
@@ -141,61 +168,49 @@ func (t *Txn) AwaitRangeLocks(ctx context.Context, locks []RangeLock) error {
 }
 
 func (t *Txn) awaitRangeLock(ctx context.Context, lock RangeLock, deadline time.Time) error {
-	at := rangeListOf(lock.table)
-	t.join(at)
-	wait, err := t.db.locks.watchOwner(t.member, at, lock.owner)
-	if err != nil {
+	t.join(rangeListOf(lock.table))
+	wait, err := t.db.locks.watchRanges(t.member, lock)
+	if wait == nil {
 		return err
 	}
 	if wait.over != nil {
 		return t.waitOut(ctx, wait, nil, deadline)
 	}
+	stands := func(l RangeLock) bool { return l.owner == lock.owner && len(l.Intervals) >= len(lock.Intervals) }
 	return t.waitOut(ctx, wait, func(ctx context.Context) (bool, error) {
-		return !slices.ContainsFunc(t.db.RangeLocks(ctx, lock.table), func(l RangeLock) bool { return l.owner == lock.owner }), ctx.Err()
+		return !slices.ContainsFunc(t.db.RangeLocksOn(ctx, lock.table), stands), ctx.Err()
 	}, deadline)
 }
 
-func (l *lockTable) noteRangeLock(m *member, lock RangeLock) {
+func (l *lockTable) setRangeLocks(m *member, locks RangeLocks) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if m.ranges == nil {
-		m.ranges = map[string]RangeLock{}
-	}
-	m.ranges[lock.table.Name] = lock
+	m.ranges = locks
 }
 
-// watchOwner starts an optional wait for a transaction to end. Its over is nil unless that is one of the pool's.
-func (l *lockTable) watchOwner(m *member, at Ref, o owner) (*wait, error) {
+func (l *lockTable) wakeRangeWaiters(m *member) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	w := &wait{ref: at, owner: o, optional: true}
-	if other := l.members[o.id]; other != nil {
-		w.over = other.left
+	if m.rangesFreed != nil {
+		close(m.rangesFreed)
+		m.rangesFreed = nil
+	}
+}
+
+// watchRanges starts an optional wait for a range lock to go. Its over is nil unless the owner
+// is one of the pool's. It returns no wait if that owner has given up some of those ranges.
+func (l *lockTable) watchRanges(m *member, lock RangeLock) (*wait, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	w := &wait{ref: rangeListOf(lock.table), owner: lock.owner, optional: true}
+	if holder := l.members[lock.owner.id]; holder != nil {
+		if len(holder.ranges[lock.table.Name].Intervals) < len(lock.Intervals) {
+			return nil, nil
+		}
+		if holder.rangesFreed == nil {
+			holder.rangesFreed = make(chan struct{})
+		}
+		w.over = holder.rangesFreed
 	}
 	return l.startWait(m, w)
-}
-
-func (l RangeLock) attribute() attr.Attribute {
-	fields := attr.Item{{Value: integer(l.expires.UnixMilli())}, {Value: attr.S(l.owner.home)}}
-	for _, i := range l.Intervals {
-		fields = append(fields, attr.Attribute{Value: attr.B(i.Low)}, attr.Attribute{Value: attr.B(i.High)})
-	}
-	return attr.Attribute{Name: l.owner.id, Value: attr.Value{Kind: attr.List, Elements: fields}}
-}
-
-// parseRangeLock reports false of an attribute that is no lock, such as the item's key.
-func parseRangeLock(table *Table, a attr.Attribute) (RangeLock, bool) {
-	fields := a.Value.Elements
-	if len(fields) < 2 || len(fields)%2 != 0 {
-		return RangeLock{}, false
-	}
-	lock := RangeLock{table: table, owner: owner{a.Name, string(fields[1].Value.Data)}, expires: time.UnixMilli(int64(integerIn(fields[0].Value)))}
-	for bounds := range slices.Chunk(fields[2:], 2) {
-		lock.Intervals = append(lock.Intervals, Interval{bounds[0].Value.Data, bounds[1].Value.Data})
-	}
-	return lock, true
-}
-
-func (l RangeLock) removal() store.Action {
-	return store.Action{Location: rangeListOf(l.table).Location(), Update: &store.Changes{Remove: []string{l.owner.id}}, Idempotent: true}
 }

@@ -171,7 +171,7 @@ func (t *Txn) end(ctx context.Context, last func(context.Context) error) {
 
 func (t *Txn) cleanUp(ctx context.Context, last func(context.Context) error) error {
 	defer func() {
-		t.unlockRanges(ctx)
+		t.RestoreRanges(ctx, nil)
 		t.heartbeat.stop()
 		t.db.locks.leave(t.member)
 		t.forgetAll()
