@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/monosql/monosql/internal/dynamo/store"
 	"github.com/monosql/monosql/internal/sql/schema"
@@ -27,6 +28,12 @@ func (e phantomError) Error() string { return "a row has entered a range of " + 
 func breaksConstraint(err error) bool {
 	broken, ok := errors.AsType[*sqlerr.Error](err)
 	return ok && broken.SQLState == "23000" || sqlerr.CheckViolated.Matches(err)
+}
+
+// isBadValue reports whether an error is of the SQL standard's class "data exception", as an overflow is.
+func isBadValue(err error) bool {
+	bad, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && strings.HasPrefix(bad.SQLState, "22")
 }
 
 // isStale reports whether a statement met a newer definition. An error that is worded for the user does not count.

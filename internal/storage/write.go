@@ -197,7 +197,7 @@ func (w *Write) finish(ctx context.Context, err error) error {
 	switch {
 	case w.overwrite != nil:
 		return w.commitOverwrite(ctx, err)
-	case breaksConstraint(err) && w.items.Untested && !s.Begun():
+	case (breaksConstraint(err) || isBadValue(err)) && w.items.Untested && !s.Begun():
 		// A wrong guess may hide the error that MySQL would report first.
 		return writer.ErrReadFirst
 	case err != nil:

@@ -39,7 +39,10 @@ func (p *Prefetcher) Inserts(in Inserts) error {
 	t, items := in.Table, table.ItemsPerRow(in.Table.Table)
 	// A wrong guess costs a failed commit. That is cheap for one request, and rows with no constraints have only their keys to guess.
 	oneRequest := in.Atomic && !p.items.InBatches && items*in.Len <= store.MaxTransactionItems
-	p.items.guessIf(!in.MayFail && (p.isLone(in.Len) || in.Strict && !t.IsConstrained() || in.Upsert && items == 1 || in.Strict && oneRequest))
+	p.items.guessIf(p.isLone(in.Len) || in.Strict && !t.IsConstrained() || in.Upsert && items == 1 || in.Strict && oneRequest)
+	if in.MayFail {
+		p.items.Guessing = NoGuessing // An earlier row's duplicate comes first.
+	}
 	n := p.limit(in.Len)
 	p.items.Buffer.Reserve(n)
 	for i := 0; i < n && p.items.Guessing != GuessForCommit; i++ {
