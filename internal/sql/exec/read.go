@@ -87,9 +87,22 @@ func (t *tableReader) contextOf(node planner.Node, read *planner.Read) context.C
 
 // read yields a table's rows, each placed in a copy of the base.
 func (t *tableReader) read(n *planner.Read, base value.Row, want demand, pushed pushdown) (Rows, error) {
+	switch pieces, err := t.keyPiecesOf(n, base); {
+	case err != nil:
+		return nil, err
+	case pieces != nil && pushed.order == nil:
+		return pieces.read(want, pushed), nil
+	}
 	spans, keyed, err := t.spansOf(n, base)
-	if err != nil || keyed && len(spans) == 0 {
-		return rowsOf(nil), err
+	if err != nil {
+		return nil, err
+	}
+	return t.readSpans(n, spans, keyed, base, want, pushed)
+}
+
+func (t *tableReader) readSpans(n *planner.Read, spans []value.Span, keyed bool, base value.Row, want demand, pushed pushdown) (Rows, error) {
+	if keyed && len(spans) == 0 {
+		return rowsOf(nil), nil
 	}
 	if keyed {
 		if rows, err := t.fromMemory(n, spans, base, want, pushed); rows != nil || err != nil {
@@ -183,11 +196,15 @@ func (t *tableReader) open(n *planner.Read, request storage.Read, want demand) (
 
 // count yields one row, which holds how many rows a read has.
 func (t *tableReader) count(n *planner.Count) (Rows, error) {
-	spans, keyed, err := t.spansOf(n.Read, nil)
 	var count int64
-	if err == nil && (!keyed || len(spans) > 0) {
-		count, err = t.dataOf(n.Read).Count(t.contextOf(n, n.Read), t.request(n.Read, spans, demand{}))
-	}
+	err := t.eachPiece(n.Read, func(spans []value.Span, keyed bool) error {
+		if keyed && len(spans) == 0 {
+			return nil
+		}
+		more, err := t.dataOf(n.Read).Count(t.contextOf(n, n.Read), t.request(n.Read, spans, demand{}))
+		count += more
+		return err
+	})
 	row := make(value.Row, n.Width)
 	for _, slot := range n.Slots {
 		row[slot] = sqltypes.NewInt64(count)

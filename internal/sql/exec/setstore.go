@@ -29,6 +29,19 @@ func (l rowList) Append(row value.Row) error {
 	return l.List.Append(row)
 }
 
+func (l rowList) each(visit func(value.Row) error) error {
+	for i := range l.Len() {
+		row, err := l.At(i)
+		if err == nil {
+			err = visit(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func newSetStore(room spill.Room) *setStore {
 	list := func() rowList { return rowList{spill.NewList(room, spill.Rows), room.Memory} }
 	return &setStore{spill.NewMap(room), list(), list(), list()}

@@ -62,6 +62,10 @@ func TestSpillingChangesNoResult(t *testing.T) {
 		"SELECT id, a IN (SELECT y.id + x.id FROM t y) FROM t x WHERE id < 9",
 		"SELECT id, a IN (SELECT y.id * 2 + FLOOR(RAND()) FROM t y) FROM t x WHERE id < 9",
 		"SELECT * FROM numbers WHERE p = 1 AND id IN (SELECT a * 3 FROM t)",
+		"SELECT * FROM numbers WHERE p = 1 AND id > 9 AND id IN (SELECT a * 3 FROM t) ORDER BY id DESC LIMIT 150",
+		"SELECT * FROM numbers WHERE p = 1 AND id IN (SELECT CONCAT(id DIV 2, ELT(1 + id MOD 2, 'x', '')) FROM t)",
+		"SELECT * FROM numbers WHERE p IN (SELECT id - 300 FROM t) AND id < 50",
+		"SELECT COUNT(*) FROM numbers WHERE p = 1 AND id IN (SELECT id * 2 FROM t)",
 		"SELECT SQL_CALC_FOUND_ROWS * FROM t LIMIT 500",
 		"SELECT * FROM JSON_TABLE(CONCAT('[', REPEAT('1,', 999), '1]'), '$[*]' COLUMNS (i FOR ORDINALITY)) j",
 	} {
@@ -122,6 +126,7 @@ func TestWhatCannotSpillSaysWhy(t *testing.T) {
 	fails(sqlerr.DiskFull, query, "sorting", "monosql_disk_budget, which is 5000 bytes")
 	conn.Run("SET monosql_disk_budget = DEFAULT")
 	fails(sqlerr.OutOfMemory, "SELECT JSON_ARRAYAGG(b) OVER () FROM t", "a window's aggregate")
+	fails(sqlerr.OutOfMemory, "DELETE FROM numbers WHERE p = 1 AND id IN (SELECT id + 1000 FROM t)", "the keys that a subquery gives")
 	fails(sqlerr.OutOfMemory, "SELECT JSON_ARRAYAGG(b) FROM t", "grouping")
 
 	if runtime.GOOS == "windows" {

@@ -16,6 +16,9 @@ import (
 type subqueries struct {
 	run    *run
 	caches map[*planner.Subquery]*resultCache[subqueryResult]
+	// keys and keysPeak count the spans that are made of their rows.
+	keys     *memory.Account
+	keysPeak memory.Peak
 }
 
 // subqueryResult is as much of a subquery's rows as its expression needs.
@@ -92,13 +95,24 @@ func (s *subqueries) Members(subquery *planner.Subquery, outer value.Row, visit 
 		return err
 	}
 	defer result.endUse(subquery)
-	for i := 0; i < result.members.Len() && err == nil; i++ {
-		var row value.Row
-		if row, err = result.members.At(i); err == nil {
-			err = visit(row)
-		}
+	// Rows that fit in memory have left room for their spans.
+	if bytes := result.members.Len() * spanBytes; result.members.Spilled() {
+		err = s.holdKeys(bytes)
+	} else {
+		err = s.keysPeak.Reach(s.run.memory, int64(bytes))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return result.members.each(visit)
+}
+
+// holdKeys counts the spans of the largest subquery that has spilled, and whose rows a read needs all at once.
+func (s *subqueries) holdKeys(bytes int) error {
+	if s.keys == nil {
+		s.keys = s.run.memory.For("the keys that a subquery gives")
+	}
+	return s.keys.Grow(max(bytes-int(s.keys.Held()), 0))
 }
 
 func (s *subqueries) resultOf(subquery *planner.Subquery, outer value.Row) (subqueryResult, error) {
