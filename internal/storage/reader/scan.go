@@ -106,8 +106,9 @@ func (s *scanner) split(segments int) Sequence {
 	return interleave(s.fetcher.streams(sources, s.Limit == 0))
 }
 
+// mostSegments keeps the pages to a quarter of the budget.
 func (s *scanner) mostSegments() int {
-	return int(min(max(s.ahead/segmentShare, 2), maxSegments))
+	return int(min(max(min(s.ahead, s.Memory.Limit()/2)/segmentShare, 2), maxSegments))
 }
 
 func (s *scanner) firstLimit(segments int) int {
