@@ -160,6 +160,12 @@ func TestWhatAConnectionKeepsCounts(t *testing.T) {
 	awaitGauge(t, s, "held_bytes", 0)
 }
 
+func TestAStatementPaysForOnePlanAtATime(t *testing.T) {
+	conn := start(t, smallServer).Root()
+	conn.Run("SET " + testdb.Joined(300, "@v%[1]d = (SELECT %[1]d + 1)", ","))
+	conn.Expect("SELECT @v299", "300")
+}
+
 func TestWhatIsTooLargeForTheServerIsRefused(t *testing.T) {
 	s := start(t, smallServer)
 	conn := s.Root()

@@ -46,9 +46,16 @@ func payToParse(loan *memory.Loan, sql string) error {
 	return loan.Grow(int64(treeTokenBytes * syntax.CountTokens(sql)))
 }
 
+// startPlan counts a new plan in place of the last.
+func (p planning) startPlan(parsed *syntax.Statement) error {
+	p.planLoan.Set(0)
+	p.planLoan = p.session.client.Memory.Loan()
+	return p.payToPlan(planTokenBytes * parsed.Tokens)
+}
+
 // payToPlan counts a part of a plan. If that fails, another spelling would do no better.
 func (p planning) payToPlan(bytes int) error {
-	err := p.loan.Grow(int64(bytes))
+	err := p.planLoan.Grow(int64(bytes))
 	p.committedTo = p.committedTo || err != nil
 	return err
 }
@@ -78,6 +85,7 @@ func (st *statement) giveBack() {
 	s.kept.Set(s.transactionBytes() + s.temporary.Bytes() + s.userVariableBytes + s.named.treeBytes)
 	s.client.Memory.HasLocks = s.transactionBytes() > 0 || s.HoldsLock()
 	st.loan.Set(0)
+	st.planLoan.Set(0)
 	st.memory.Close()
 }
 

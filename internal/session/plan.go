@@ -131,7 +131,7 @@ func (p planning) build(parsed *syntax.Statement, reload bool) (*planner.Plan, e
 	for i, arg := range p.args {
 		argTypes[i], undated[i], floating[i] = p.argType(arg), p.isUndated(arg), planner.Floats(arg)
 	}
-	if err := p.payToPlan(planTokenBytes * parsed.Tokens); err != nil {
+	if err := p.startPlan(parsed); err != nil {
 		return nil, err
 	}
 	plan, err := planner.Build(parsed, planner.Options{

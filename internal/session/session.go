@@ -81,6 +81,7 @@ func (s *Session) Prepare(ctx context.Context, sql string) (_ Text, _ []planner.
 func (s *Session) prepare(ctx context.Context, sql string) (Text, []planner.Column, error) {
 	st := &statement{session: s, ctx: ctx, database: s.database, settings: s.settings, loan: s.client.Memory.Loan()}
 	defer st.loan.Set(0)
+	defer st.planLoan.Set(0)
 	if err := payToRead(&st.loan, sql); err != nil {
 		return Text{}, nil, err
 	}

@@ -46,8 +46,8 @@ type statement struct {
 	guards planner.Safeguards
 	// memory is the account of the plan that is running.
 	memory *memory.Account
-	// loan counts the text, the tree and the plans against a server's memory.
-	loan memory.Loan
+	// loan counts the text and the tree against a server's memory, and planLoan the latest plan.
+	loan, planLoan memory.Loan
 	// running is nil unless a plan has the storage open.
 	running *execution
 	// before is what the plan's attempts have changed in the session.

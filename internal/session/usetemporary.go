@@ -74,6 +74,8 @@ func (x *execution) writeTemporary(target *schema.Table) (err error) {
 
 // endTemporary ends the plan's use of temporary tables, and outside a transaction commits their changes.
 func (x *execution) endTemporary(err error) error {
+	// The rows stay in memory, so the server must not give theirs to another.
+	x.loan.Set(x.loan.Bytes() + x.temporary.held.Held())
 	x.temporary.end(x, err)
 	if x.plan.Temporary == nil || x.session.tx != nil {
 		return err

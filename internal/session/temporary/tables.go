@@ -89,8 +89,8 @@ func (ts *Tables) Charge(account *memory.Account, written *Table) error {
 	return account.For("the connection's temporary tables").Grow(ts.bytesBeside(written))
 }
 
-// Bytes is the memory that the tables take.
-func (ts *Tables) Bytes() int64 { return int64(ts.bytesBeside(nil)) }
+// Bytes is about the memory that the tables take. The trees and maps of an engine can take as much as its items.
+func (ts *Tables) Bytes() int64 { return 2 * int64(ts.bytesBeside(nil)) }
 
 func (ts *Tables) bytesBeside(written *Table) (bytes int) {
 	for _, t := range ts.byName {

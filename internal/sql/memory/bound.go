@@ -151,11 +151,15 @@ func (b *Bound) record(h *Holder, small, large int64) {
 	}
 }
 
-// lower cuts a holder's grant to at most so many bytes. One that is done gives up the turn.
-func (b *Bound) lower(h *Holder, bytes int64, done bool) {
+// settle makes a holder's grant the bytes that it has, whether or not there is room. One that is done gives up the turn.
+func (b *Bound) settle(h *Holder, bytes int64, done bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.record(h, min(h.small, bytes), min(h.large, bytes))
+	if bytes <= h.small {
+		b.record(h, bytes, 0)
+	} else {
+		b.record(h, 0, bytes)
+	}
 	if done || h.large == 0 {
 		b.turn.CompareAndSwap(h, nil)
 	}

@@ -113,6 +113,17 @@ func TestANeedThatCanNeverBeMetFailsAtOnce(t *testing.T) {
 	})
 }
 
+func TestWhatIsKeptWithoutAskingCountsAfterItsCommand(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *memory.Bound) {
+		c := holding(t, b, 0)
+		c.Set(10 * mib)
+		if c.Rest(); b.Usage().Bytes < 9*mib {
+			t.Errorf("%+v", b.Usage())
+		}
+		c.finish()
+	})
+}
+
 func TestAWaitEndsWithItsContextOrItsDeadline(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *memory.Bound) {
 		turn, c := holding(t, b, 128*mib), holding(t, b, 0)

@@ -72,10 +72,10 @@ func Pause(ctx context.Context) (resume func()) {
 	return h.Resume
 }
 
-// Rest follows a command. It gives back all that no loan needs.
+// Rest follows a command. It gives back all that no loan needs, and has the bound count what Set has added.
 func (h *Holder) Rest() {
-	if h.granted() > 0 {
-		h.bound.lower(h, h.needed(), true)
+	if h.granted() > 0 || h.needed() > 0 {
+		h.bound.settle(h, h.needed(), true)
 	}
 }
 
@@ -139,6 +139,9 @@ func (h *Holder) Loan() Loan { return Loan{holder: h} }
 // Counts reports whether there is a bound, and so any point in working out a size.
 func (l *Loan) Counts() bool { return l.holder != nil }
 
+// Bytes returns the size of the loan.
+func (l *Loan) Bytes() int64 { return l.bytes }
+
 // Grow adds bytes that are about to be used, and waits until the bound has them. With an error, it adds nothing.
 func (l *Loan) Grow(bytes int64) error { return l.resize(l.bytes + bytes) }
 
@@ -162,6 +165,6 @@ func (l *Loan) Set(bytes int64) {
 	}
 	h.used, l.bytes = h.used+bytes-l.bytes, bytes
 	if h.granted()-h.needed() > mostUnused {
-		h.bound.lower(h, h.needed(), false)
+		h.bound.settle(h, h.needed(), false)
 	}
 }
