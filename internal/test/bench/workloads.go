@@ -28,11 +28,11 @@ var workloads = []workload{
 		driver: repeated(few, 1, updateOne), sdk: repeated(few, 1, updateItem),
 	},
 	{
-		name: "Point read among 256 goroutines", cpu: true, must: 2, operations: many, prepare: filled(many, 0, 1),
+		name: "Point read among 256 goroutines", cpu: true, must: 6, operations: many, prepare: filled(many, 0, 1),
 		driver: repeated(many, 256, selectOne), sdk: repeated(many, 256, getItem),
 	},
 	{
-		name: "10,000 rows of one partition", cpu: true, must: 2, operations: 5, prepare: filled(0, 10_000, 10_000),
+		name: "10,000 rows of one partition", cpu: true, must: 3, operations: 5, prepare: filled(0, 10_000, 10_000),
 		driver: repeated(5, 1, selectPartition), sdk: repeated(5, 1, queryPartition(unmarshal)), tuned: repeated(5, 1, queryPartition(decodeByHand)),
 	},
 	{
