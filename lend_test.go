@@ -29,29 +29,9 @@ func TestWhatIsScannedFromALongResultLasts(t *testing.T) {
 		"SELECT p, id, a, b FROM one JOIN t USING (p)", "SELECT p, id, a, b FROM t ORDER BY a, id",
 	} {
 		for _, interrupted := range []bool{false, true} {
-			conn, err := db.Conn(t.Context())
-			if err != nil {
-				t.Fatal(err)
-			}
-			result, err := conn.QueryContext(t.Context(), query)
-			if err != nil {
-				t.Fatal(err)
-			}
-			type kept struct {
-				a []byte
-				b sql.Null[[]byte]
-			}
-			got := map[int]kept{}
-			for err == nil && result.Next() {
-				var p, id int
-				var row kept
-				err = result.Scan(&p, &id, &row.a, &row.b)
-				if got[id] = row; interrupted && len(got) == 200 && err == nil {
-					_, err = conn.ExecContext(t.Context(), "DO (SELECT MAX(a) FROM t)")
-				}
-			}
-			if err := errors.Join(err, result.Err(), result.Close(), conn.Close()); err != nil || len(got) != rows {
-				t.Fatalf("%s: got %d rows, %v", query, len(got), err)
+			got := keepAll(t, db.Connection(), query, interrupted)
+			if len(got) != rows {
+				t.Fatalf("%s: got %d rows", query, len(got))
 			}
 			for id, row := range got {
 				if want := text(id); string(row.a) != want || row.a == nil || string(row.b.V) != want || row.b.Valid != (want != "") {
@@ -60,4 +40,31 @@ func TestWhatIsScannedFromALongResultLasts(t *testing.T) {
 			}
 		}
 	}
+}
+
+type keptRow struct {
+	a []byte
+	b sql.Null[[]byte]
+}
+
+// keepAll returns a query's rows by their ids. It may run another statement on the connection part of the way through.
+func keepAll(t *testing.T, conn *testdb.Conn, query string, interrupted bool) map[int]keptRow {
+	result, err := conn.QueryContext(t.Context(), query)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Close()
+	got := map[int]keptRow{}
+	for err == nil && result.Next() {
+		var p, id int
+		var row keptRow
+		err = result.Scan(&p, &id, &row.a, &row.b)
+		if got[id] = row; interrupted && len(got) == 200 {
+			conn.Run("DO (SELECT MAX(a) FROM t)")
+		}
+	}
+	if err := errors.Join(err, result.Err()); err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	return got
 }

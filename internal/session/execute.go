@@ -155,6 +155,9 @@ func (st *statement) endExecution(err error) error {
 	if err = x.endTemporary(x.data.End(st.ctx, err)); err == nil && x.setsFoundRows() {
 		st.session.found = x.found
 	}
+	if err == nil {
+		st.finished = x.data
+	}
 	return err
 }
 

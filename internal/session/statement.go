@@ -15,6 +15,7 @@ import (
 	"github.com/monosql/monosql/internal/sql/sqlerr"
 	"github.com/monosql/monosql/internal/sql/syntax"
 	"github.com/monosql/monosql/internal/sql/value"
+	"github.com/monosql/monosql/internal/storage"
 	"github.com/monosql/monosql/internal/support/panics"
 )
 
@@ -50,6 +51,8 @@ type statement struct {
 	loan, planLoan memory.Loan
 	// running is nil unless a plan has the storage open.
 	running *execution
+	// finished is the storage of the last plan, if that has succeeded.
+	finished *storage.Statement
 	// before is what the plan's attempts have changed in the session.
 	before checkpoint
 	result Result
@@ -175,6 +178,10 @@ func (st *statement) end(err error) error {
 		s.abort(st.observed, err)
 	}
 	st.giveBack()
+	if err == nil && st.finished != nil {
+		st.finished.Recycle()
+	}
+	st.finished = nil
 	st.report(err)
 	return err
 }

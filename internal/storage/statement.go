@@ -77,9 +77,10 @@ func (tx *Tx) Statement(settings Settings) *Statement {
 
 // Autocommit starts a statement that is its own transaction.
 func (m *Manager) Autocommit(isolation Isolation, settings Settings) *Statement {
-	w := m.newWorkspace(Mode{Isolation: isolation})
-	w.locks.Options = settings.lockOptions()
-	return &Statement{workspace: &w, Settings: settings, began: time.Now()}
+	s, _ := blankStatements.Get().(*Statement)
+	s.manager, s.mode, s.Settings, s.began = m, Mode{Isolation: isolation}, settings, time.Now()
+	m.Items.BeginIn(s.locks, settings.lockOptions())
+	return s
 }
 
 // InTransaction reports whether the statement is part of a Tx.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/smithy-go/middleware"
@@ -128,7 +129,15 @@ func (r *reply) decodeResponses(d *decoder) {
 	d.expectMany()
 	if d.Peek() == '{' {
 		d.Object(func(string) {
-			d.Array(func() { r.items = append(r.items, d.item()) })
+			size := d.left()
+			d.Array(func() {
+				if r.items = append(r.items, d.item()); len(r.items) == 1 {
+					// The others are taken to be about as long.
+					others := min(d.left()/(size-d.left()+1), MaxBatchGet)
+					r.items = slices.Grow(r.items, others)
+					d.items.Expect(others * len(r.items[0]))
+				}
+			})
 		})
 		return
 	}

@@ -95,7 +95,7 @@ func TestAPageIsDecodedWhereverItsPortionsEnd(t *testing.T) {
 			r.sink = &sink
 		}
 		err := r.decode(strings.NewReader(body), -1)
-		if got := append(r.items, sink.items...); err != nil || !slices.EqualFunc(got, want, attr.Item.Equal) || !r.lastKey.Equal(everyKindDecoded) || r.scanned != 12 {
+		if got := slices.Concat(r.items, sink.items); err != nil || !slices.EqualFunc(got, want, attr.Item.Equal) || !r.lastKey.Equal(everyKindDecoded) || r.scanned != 12 {
 			t.Fatalf("shifted by %d: got %d items of %d, %v", shift, len(got), len(want), err)
 		}
 	}

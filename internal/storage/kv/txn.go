@@ -52,6 +52,12 @@ type Txn struct {
 // Begin starts a transaction. It sends nothing.
 func (db *DB) Begin(options Options) *Txn { return &Txn{Options: options, db: db} }
 
+// BeginIn is Begin in the memory of a transaction that nothing refers to.
+func (db *DB) BeginIn(t *Txn, options Options) { *t = Txn{Options: options, db: db} }
+
+// IsSolitary reports whether the transaction has never locked or waited, so that only its owner knows of it.
+func (t *Txn) IsSolitary() bool { return t.member == nil && t.heartbeat == nil }
+
 // Reader returns a reader for the transaction as it now stands.
 func (t *Txn) Reader() Reader {
 	if t.held.len() == 0 {

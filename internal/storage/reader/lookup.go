@@ -118,7 +118,7 @@ func (r *read) decodeLookedUp(found kv.Found, ref kv.Ref, span int) (row Row, ok
 		if !r.Absences {
 			return Row{}, false, nil
 		}
-		return Row{Values: r.keyOf(span), Span: span, Absent: &ref, Lock: found.Lock}, true, nil
+		return Row{Values: r.keyOf(span), Span: span, Absent: new(ref), Lock: found.Lock}, true, nil
 	}
 	if row, _, err = r.decode(found, span); err != nil {
 		return Row{}, false, err

@@ -113,8 +113,9 @@ func (s *stream) next() (*Row, error) {
 			f.err = s.memory.turnPage(s)
 		}
 		if f.err != nil {
-			s.page, s.source = nil, func(context.Context) ([]Row, bool, error) { return nil, false, f.err }
-			return nil, f.err
+			err := f.err
+			s.page, s.source = nil, func(context.Context) ([]Row, bool, error) { return nil, false, err }
+			return nil, err
 		}
 		if s.eager {
 			s.prefetch()
