@@ -92,7 +92,7 @@ func (h *grouping) takeAt(row value.Row, level int) (err error) {
 		return err
 	}
 	if h.later == nil {
-		h.later = spill.NewSorter(h.run.room(h.node, groupingPurpose), 0)
+		h.later = spill.NewSorter(h.run.roomIn(h.run.memory.ForOverflow(groupingPurpose), h.node), 0)
 	}
 	return h.later.Add(key, append(h.groupRow(row, level, len(h.operands)), h.operands...))
 }

@@ -19,6 +19,8 @@ type Account struct {
 	// cover is the whole statement's, and nil outside a server. built is set by ForValues.
 	cover *cover
 	built bool
+	// overflow is set by ForOverflow.
+	overflow bool
 }
 
 // NewAccount returns a statement's account, which may hold limit bytes.
@@ -31,6 +33,15 @@ func (a *Account) For(purpose string) *Account {
 		return nil
 	}
 	return &Account{parent: a, purpose: purpose, limit: a.limit, cover: a.cover}
+}
+
+// ForOverflow is For for a holder of what another had no room for. It is sure to spill, so it takes half as much as others would.
+func (a *Account) ForOverflow(purpose string) *Account {
+	share := a.For(purpose)
+	if share != nil {
+		share.overflow = true
+	}
+	return share
 }
 
 // Grow counts more bytes, or fewer if bytes is negative. If the statement would
@@ -93,7 +104,11 @@ func (a *Account) Spare() int64 {
 	if a == nil {
 		return math.MaxInt64
 	}
-	return min((a.limit-a.total()-a.held)/2, max((a.vacancy()-a.held)/2, leastSpilled-a.held))
+	part := (a.limit - a.total() + a.held) / 2
+	if a.overflow {
+		part /= 2
+	}
+	return min(part-a.held, max((a.vacancy()-a.held)/2, leastSpilled-a.held))
 }
 
 // Purpose returns the name that For gave the holder.
