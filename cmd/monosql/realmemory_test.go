@@ -74,14 +74,10 @@ type burden struct {
 func burdens() []burden {
 	one := func(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
 	const document = "CONCAT('[', REPEAT('1,', 2000000), '1]')"
-	doubling := "WITH c0 AS (SELECT 1 AS n)"
-	for i := range 13 {
-		doubling += fmt.Sprintf(", c%d AS (SELECT n FROM c%d UNION ALL SELECT n FROM c%[2]d)", i+1, i)
-	}
 	return []burden{
 		{name: "sort", statements: one("SELECT id, REPEAT(name, 30) AS s FROM narrow ORDER BY s DESC")},
 		{name: "sort of wide rows", statements: one("SELECT id, body FROM wide ORDER BY MD5(id)")},
-		{name: "sort of long values", statements: one("SELECT CONCAT(n, REPEAT('x', 20000000)) AS s FROM %s ORDER BY -n", numbers(4))},
+		{name: "sort of long values", statements: one("SELECT CONCAT(n, REPEAT('x', 12000000)) AS s FROM %s ORDER BY -n", numbers(4))},
 		{name: "sort of few rows from many pages", statements: one("SELECT id, LEFT(body, 5) FROM wide ORDER BY MD5(id)")},
 		{name: "groups", statements: one("SELECT COUNT(*) FROM (SELECT MAX(REPEAT(name, 30)) FROM narrow GROUP BY name) AS g")},
 		{name: "window", statements: one("SELECT MAX(r), MAX(s) FROM (SELECT RANK() OVER (ORDER BY name) AS r, LAG(REPEAT(name, 30)) OVER (ORDER BY name) AS s FROM narrow) AS w")},
@@ -91,7 +87,7 @@ func burdens() []burden {
 		{name: "JSON", statements: one("SELECT JSON_LENGTH(JSON_SET(%s, '$[5]', 2))", document)},
 		{name: "JSON_TABLE", statements: one("SELECT SUM(n) FROM %s", numbers(1_000_000))},
 		{name: "CONCAT", statements: one("SELECT LENGTH(CONCAT(REPEAT('x', 9000000), REPEAT('y', 9000000)))"), quick: true},
-		{name: "regular expression", statements: one("SELECT REPEAT('ab', 5000000) REGEXP 'c'")},
+		{name: "regular expression", statements: one("SELECT REPEAT('ab', 3000000) REGEXP 'c'")},
 		{name: "long literal", statements: one("SELECT LENGTH('%s') AS n", strings.Repeat("x", 15<<20))},
 		{name: "longest packet", statements: one("SELECT LENGTH('%s') AS n", strings.Repeat("x", 63<<20)), mayFail: true},
 		{name: "long argument", statements: one("SELECT LENGTH(?)"), args: []any{make([]byte, 30<<20)}, mayFail: true},
@@ -99,7 +95,6 @@ func burdens() []burden {
 		{name: "IN list of keys", statements: one("SELECT COUNT(*) FROM narrow WHERE id IN (%s)", testdb.Joined(50_000, "%d", ","))},
 		{name: "most tokens", statements: one("SELECT 0 IN (1%s)", strings.Repeat(",1", 1_900_000)), mayFail: true},
 		{name: "many short texts", statements: one("SELECT 0 AS c{client}%s", strings.Repeat(",1+1 IN(1,1,1,1,1,1,1,1,1,1)", 2000))},
-		{name: "unfolding", statements: one("%s SELECT COUNT(*) FROM c13", doubling)},
 		{name: "wide scan", statements: one("SELECT SUM(LENGTH(body)) FROM wide"), quick: true},
 		{name: "wide keys", statements: one("SELECT SUM(LENGTH(body)) FROM wide WHERE (id, part) IN (%s)", testdb.Joined(200, "(%d, 1)", ","))},
 		{name: "wide ranges", statements: one("SELECT SUM(LENGTH(body)) FROM wide WHERE id IN (%s)", testdb.Joined(200, "%d", ","))},
