@@ -157,14 +157,14 @@ func (rs protectedRanges) verify(ctx context.Context, w *workspace, strict bool)
 		items = items.Careful()
 	}
 	err := w.manager.store.Parallel(ctx, len(rs), func(ctx context.Context, i int) (err error) {
-		undecided[i], err = rs[i].readAgain(ctx, w.manager.rows, items, strict && rs[i].strict)
+		undecided[i], err = rs[i].readAgain(ctx, w, items, strict && rs[i].strict)
 		return err
 	})
 	return slices.Concat(undecided...), err
 }
 
 // readAgain fails if a row has entered the range. If asked, it returns the locks of the commits that may yet put one there.
-func (r *protectedRange) readAgain(ctx context.Context, source *reader.Reader, items kv.Reader, withUndecided bool) (undecided []*kv.Lock, _ error) {
+func (r *protectedRange) readAgain(ctx context.Context, w *workspace, items kv.Reader, withUndecided bool) (undecided []*kv.Lock, _ error) {
 	if !r.exhausted && r.last == nil {
 		return nil, nil
 	}
@@ -177,8 +177,9 @@ func (r *protectedRange) readAgain(ctx context.Context, source *reader.Reader, i
 	if !ordered {
 		request.Limit = 0
 	}
-	rows := source.Open(ctx, r.table, request, reader.Options{
+	rows := w.manager.rows.Open(ctx, r.table, request, reader.Options{
 		Items: items, Current: true, Whole: true, FollowsMoves: true, Absences: withUndecided, Skip: wholeKeys(&request),
+		Memory: w.readAheadFor(&request),
 	})
 	defer rows.Close()
 	for {

@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"github.com/monosql/monosql/internal/sql/memory"
 	"github.com/monosql/monosql/internal/sql/spill"
+	"github.com/monosql/monosql/internal/storage/reader"
 )
 
 // These divide a statement's memory budget. A row in memory takes several times its weight once it is locked and committed.
@@ -100,3 +102,12 @@ func (s *Statement) useEntries() error {
 }
 
 func (s *Statement) leaveEntries() { s.attempt.entryUsers-- }
+
+// readAheadFor keeps the scan that verifies a spilled transaction to a few segments, whose pages of whole items are large.
+func (w *workspace) readAheadFor(request *reader.Request) *memory.Account {
+	const bytes = 16 << 20
+	if request.Index != nil || !w.buffer.HasSpilled() {
+		return nil
+	}
+	return memory.NewAccount(bytes)
+}
