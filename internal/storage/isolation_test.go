@@ -266,3 +266,16 @@ func TestGeneratedKeysThatGoUnusedDoNotCountTowardTheLimit(t *testing.T) {
 	script(begin(db, repeatableRead).Runner, insert+"; COMMIT")
 	db.Expect("SELECT n FROM t WHERE code = 100", "1")
 }
+
+func TestAPessimisticUpsertLocksExistingRowsInBatches(t *testing.T) {
+	db := testdb.Open(t, pessimistic, "monosql_max_transaction_rows=0")
+	rows := " INTO t VALUES " + testdb.Joined(200, "(%d, 1)", ", ")
+	script(db.Runner, "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT"+rows)
+	for _, write := range []string{"INSERT IGNORE" + rows, "REPLACE" + rows, "INSERT" + rows + " ON DUPLICATE KEY UPDATE n = n + 1"} {
+		tx := begin(db, repeatableRead)
+		if sent := db.Record(func() { tx.Run(write) }); len(sent.Data()) > 20 {
+			t.Errorf("%.20s sent %s", write, sent)
+		}
+		tx.Run("ROLLBACK")
+	}
+}

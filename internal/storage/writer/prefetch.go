@@ -40,8 +40,9 @@ func (p *Prefetcher) Inserts(in Inserts) error {
 	// A wrong guess costs a failed commit. That is cheap for one request, and rows with no constraints have only their keys to guess.
 	oneRequest := in.Atomic && !p.items.InBatches && items*in.Len <= store.MaxTransactionItems
 	p.items.guessIf(p.isLone(in.Len) || in.Strict && !t.IsConstrained() || in.Upsert && items == 1 || in.Strict && oneRequest)
-	if in.MayFail {
-		p.items.Guessing = NoGuessing // An earlier row's duplicate comes first.
+	// An earlier row's duplicate must come before a later one's fault, and a lock that meets one costs a request.
+	if in.MayFail || p.items.Guessing == GuessForLocks && !in.Strict && in.Len > 1 {
+		p.items.Guessing = NoGuessing
 	}
 	n := p.limit(in.Len)
 	p.items.Buffer.Reserve(n)
