@@ -142,7 +142,7 @@ func TestAWriteWithTooLittleRoomLeavesNothing(t *testing.T) {
 
 func TestAFullDiskFailsOnlyItsStatement(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		db, other := manyRows(t, "monosql_disk_budget=50000")
+		db, other := manyRows(t, "monosql_disk_budget=20000", pessimistic)
 		tx := begin(db, repeatableRead)
 		tx.Run("UPDATE t SET n = 7 WHERE id IN (1, 2)")
 		tx.Fails(1114, "UPDATE t SET n = n + 1")
@@ -241,4 +241,12 @@ func TestASpilledCommitNeedsItsParents(t *testing.T) {
 		other.Expect("SELECT COUNT(*) FROM child", "0")
 		expectNothingLeft(t, db)
 	})
+}
+
+func TestAWriteThatFitsInMemoryNeedsNoDisk(t *testing.T) {
+	db := testdb.Open(t, testdb.Scans, "monosql_memory_budget=2500000")
+	script(db.Runner, "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES "+tuples(1, 1000, "%d, 0"))
+	t.Setenv("TMPDIR", t.TempDir()+"/missing")
+	db.Run("UPDATE t SET n = n + 1")
+	db.Expect("SELECT SUM(n) FROM t", "1000")
 }

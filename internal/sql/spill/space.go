@@ -10,6 +10,8 @@ import (
 const (
 	framePageBytes = 4 << 10
 	fewestFrames   = 4
+	// mostGrowth is how many times its size the cache may take while the disk refuses its pages.
+	mostGrowth = 5
 )
 
 // Space is one temporary file behind a cache of its pages. It holds the arrays of a transaction that has outgrown
@@ -77,12 +79,15 @@ func (s *Space) Share(d *Disk) {
 	s.room, s.limit = d.Limit-d.used+size, d.Limit
 }
 
-// Check returns an error if the disk has refused a page since the last call. The caller must then stop adding to the arrays.
+// Check returns an error if the disk has refused a page since the last call, and too many such pages
+// are in memory. The caller must then stop adding to the arrays. So a write that fits in memory needs no disk.
 func (s *Space) Check() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	err := s.failure
-	s.failure = nil
+	if s.failure = nil; len(s.frames) <= mostGrowth*s.most {
+		return nil
+	}
 	return err
 }
 
