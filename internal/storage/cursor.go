@@ -20,7 +20,8 @@ type Cursor struct {
 	policy    policy
 	view      buffer.View
 
-	stored *reader.Rows
+	// stored is zero until the cursor asks DynamoDB.
+	stored reader.Rows
 	own    *ownRows
 	next   stage
 	span   int
@@ -108,7 +109,7 @@ func (c *Cursor) openRows() (reader.Sequence, error) {
 		c.own = s.newOwnRows(c.ctx)
 		own, options.Skip = c.own.find(c.view, c.table, &request)
 	}
-	c.stored = s.manager.rows.Open(c.ctx, c.table, request, options)
+	s.manager.rows.OpenIn(c.ctx, &c.stored, c.table, request, options)
 	rows := c.stored.Next
 	if request.Index != nil && request.Index.IsConsistent() {
 		rows = c.besideCommits(rows)
@@ -121,7 +122,7 @@ func (c *Cursor) openRows() (reader.Sequence, error) {
 
 // besideCommits deals with what a read of a consistent index meets of the commits that are at work in its range.
 func (c *Cursor) besideCommits(rows reader.Sequence) reader.Sequence {
-	s, stored := c.statement, c.stored
+	s, stored := c.statement, &c.stored
 	return func() (*reader.Row, error) {
 		for {
 			row, err := rows()
@@ -266,9 +267,7 @@ func (c *Cursor) Span() int { return c.span }
 
 // Close stops the requests in flight. It may be called more than once.
 func (c *Cursor) Close() {
-	if c.stored != nil {
-		c.stored.Close()
-	}
+	c.stored.Close()
 	c.own.close()
 	c.protected, c.next = nil, func() (*reader.Row, bool, error) { return nil, false, nil }
 }

@@ -91,7 +91,10 @@ func (s *Statement) newCursor(ctx context.Context, read Read) (*Cursor, error) {
 	if s.tx != nil && (!read.ForWrite || read.HasRange()) {
 		s.tx.readAfter = len(s.tx.intents)
 	}
-	return &Cursor{ctx: ctx, statement: s, table: t, read: read, policy: policy, view: s.buffer.View(!policy.current || s.tx == nil)}, nil
+	c := s.blankCursor()
+	c.ctx, c.statement, c.table, c.read, c.policy = ctx, s, t, read, policy
+	c.view = s.buffer.View(!policy.current || s.tx == nil)
+	return c, nil
 }
 
 // Count returns how many rows Read would return. DynamoDB counts them where its answer is sure to be the same.

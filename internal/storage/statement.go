@@ -26,6 +26,8 @@ type Statement struct {
 	held       *memory.Account
 	sampled    memory.Peak
 
+	firstCursor *Cursor
+
 	attempt attempt
 	lessons lessons
 	retries retries

@@ -11,7 +11,7 @@ import (
 
 // Count has DynamoDB count the rows of a request. It reports false, and sends nothing, if the answer might differ from the rows'.
 func (r *Reader) Count(ctx context.Context, t *table.Table, request Request, options Options) (n int64, ok bool, err error) {
-	read := r.newRead(t, request, options)
+	read := r.prepare(new(read), t, request, options)
 	ranges, ok := read.countable()
 	if !ok {
 		return 0, false, nil

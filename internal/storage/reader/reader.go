@@ -99,6 +99,7 @@ type Sequence func() (*Row, error)
 // Rows streams the rows of a Request.
 type Rows struct {
 	Next    Sequence
+	read    read
 	fetcher fetcher
 	// index is set for a read of a consistent index, unless it is of one whole unique key.
 	index *indexRead
@@ -146,8 +147,15 @@ type read struct {
 
 // Open starts reading.
 func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, options Options) *Rows {
-	rows, read := &Rows{fetcher: fetcher{ctx: ctx}}, r.newRead(t, request, options)
-	rows.fetcher.recycles = read.Transient
+	rows := new(Rows)
+	r.OpenIn(ctx, rows, t, request, options)
+	return rows
+}
+
+// OpenIn is Open for a caller that has zero Rows to spare.
+func (r *Reader) OpenIn(ctx context.Context, rows *Rows, t *table.Table, request Request, options Options) {
+	read := r.prepare(&rows.read, t, request, options)
+	rows.fetcher.ctx, rows.fetcher.recycles = ctx, read.Transient
 	pages, err := read.borrowPages(&rows.fetcher)
 	rows.fetcher.memory = pages
 	switch {
@@ -162,7 +170,6 @@ func (r *Reader) Open(ctx context.Context, t *table.Table, request Request, opti
 	default:
 		rows.Next = read.arrange(&rows.fetcher, read.sources(&rows.fetcher), read.MergeFrom > 0)
 	}
-	return rows
 }
 
 // readsEntries reports whether a read of an index goes through its entries, and not straight to a guard or the rows.
@@ -170,8 +177,9 @@ func (r *read) readsEntries() bool {
 	return r.Index.IsConsistent() && (len(r.Spans) > 1 || r.HasRange())
 }
 
-func (r *Reader) newRead(t *table.Table, request Request, options Options) *read {
-	read := &read{Request: request, Options: options, reader: r, table: t, ahead: options.Memory.Limit()}
+// prepare fills in a zero read, and returns it.
+func (r *Reader) prepare(read *read, t *table.Table, request Request, options Options) *read {
+	read.Request, read.Options, read.reader, read.table, read.ahead = request, options, r, t, options.Memory.Limit()
 	read.from = kv.Source{Table: t.Rows, Eventual: request.Eventual && !options.Current}
 	// A read of another index holds rows back, to fetch or to repair them.
 	read.Transient = read.Transient && (read.Index == nil || read.Index == read.Table.Primary)
