@@ -27,7 +27,7 @@ func (w *workspace) arrivals() iter.Seq[arrival] {
 	return func(yield func(arrival) bool) {
 		for c := range w.buffer.ChangesSince(w.admitted.through) {
 			e := c.Entry
-			if e.Kind != buffer.Row || !e.Table.Lockable || !c.After.Exists() {
+			if e.Kind != buffer.Row || !e.Owner.TakesRangeLocks() || !c.After.Exists() {
 				continue
 			}
 			for _, index := range e.Owner.Orders {

@@ -135,7 +135,10 @@ func TestALargeInsertReportsARepeatedKeyBeforeALaterRowsFault(t *testing.T) {
 	db.Run("CREATE TABLE t (id INT PRIMARY KEY, n INT, twice TINYINT AS (2 * n) STORED)")
 	rows := tuples(1, 200, "%d, 0")
 	mentions(t, db.Fails(1062, "INSERT INTO t (id, n) VALUES (3, 0), "+rows+", (201, 100)"), "'3'")
-	sends(t, db, "", func() { mentions(t, db.Fails(1264, "INSERT INTO t (id, n) VALUES "+rows+", (201, 100)"), "row 201") })
+	faulty := "INSERT INTO t (id, n) VALUES " + rows + ", (201, 100)"
+	mentions(t, db.Fails(1264, faulty), "row 201")
+	db.Run("INSERT INTO t (id, n) VALUES (150, 0)")
+	mentions(t, db.Fails(1062, faulty), "'150'")
 }
 
 func TestAnInsertWarnsOnceOfEachComputedValue(t *testing.T) {

@@ -46,7 +46,7 @@ func (s *Statement) protect(c *Cursor) *protectedRange {
 	r := &protectedRange{table: c.table, read: c.read, strict: c.policy.strict}
 	r.read.Spans = slices.Clone(r.read.Spans)
 	r.byScan = s.tx != nil && s.mode.Isolation == Serializable && r.isOfGlobalIndex()
-	r.lockable = s.mode.Pessimistic && c.policy.tracking == locked
+	r.lockable = s.mode.Pessimistic && c.policy.tracking == locked && c.table.TakesRangeLocks()
 	s.ranges = append(s.ranges, r)
 	return r
 }

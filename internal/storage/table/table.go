@@ -121,6 +121,11 @@ func (t *Table) describeItems() {
 // RowsAreIndependent reports whether a row can be put without knowing what it replaces.
 func (t *Table) RowsAreIndependent() bool { return !t.IsConstrained() && len(t.Consistent) == 0 }
 
+// TakesRangeLocks is false of a table that only a scan can read a range of. Its inserts stay one request.
+func (t *Table) TakesRangeLocks() bool {
+	return t.Rows.Lockable && (len(t.Indexes) > 0 || len(t.Primary.Parts) > 1)
+}
+
 // IsConstrained reports whether anything but its own key can stand in the way of a row.
 func (t *Table) IsConstrained() bool { return len(t.Uniques)+len(t.Outgoing) > 0 || t.Changing }
 

@@ -196,6 +196,7 @@ func TestWhatRangeLocksCost(t *testing.T) {
 		}{
 			{"UPDATE notes SET words = 'a' WHERE id = 1; DELETE FROM notes WHERE topic = 9", 0},
 			{"BEGIN; UPDATE notes SET words = 'b' WHERE id = 1; SELECT * FROM notes WHERE topic = 0; COMMIT", 0},
+			{"CREATE TABLE plain (id INT PRIMARY KEY); INSERT INTO plain VALUES (1)", 0},
 			{"INSERT INTO notes (topic) VALUES " + testdb.Joined(500, "(1000 + %d)", ", "), 1},
 			{fmt.Sprintf("BEGIN; %s; %[1]s; COMMIT", addNote), 1},
 			{fmt.Sprintf("BEGIN; %s; %[1]s; COMMIT", lockTopic), 2},
