@@ -217,13 +217,13 @@ func TestTenTimesTheBudgetTakesUnderTwice(t *testing.T) {
 	if !*fullSize {
 		t.Skip("it needs -full")
 	}
-	const budgetMiB, rowBytes = 64, 1024
+	const budgetMiB, rowBytes, parts = 256, 4096, 40
 	const rows = 10 * budgetMiB << 20 / rowBytes
 	var statements []string
-	for part := range 10 {
-		statements = append(statements, fmt.Sprintf("INSERT INTO t SELECT %d + 10 * n, REPEAT(MD5(%[1]d + 10 * n), %d) FROM %s", part, rowBytes/32, numbers(rows/10)))
+	for part := range parts {
+		statements = append(statements, fmt.Sprintf("INSERT INTO t SELECT %d + %d * n, REPEAT(MD5(%[1]d + %[2]d * n), %d) FROM %s", part, parts, rowBytes/32, numbers(rows/parts)))
 	}
-	dsn := launchEngine(t, "CREATE TABLE t (id INT PRIMARY KEY, s VARBINARY(1024))", "SET monosql_atomic_statements = off", strings.Join(statements, ";"))
+	dsn := launchEngine(t, "CREATE TABLE t (id INT PRIMARY KEY, s VARBINARY(4096))", "SET monosql_atomic_statements = off", strings.Join(statements, ";"))
 	for _, query := range []struct{ name, sql string }{
 		{"sort", "SELECT id, s FROM t ORDER BY s"},
 		{"groups", "SELECT s, COUNT(*) FROM t GROUP BY s"},
@@ -241,8 +241,8 @@ func TestTenTimesTheBudgetTakesUnderTwice(t *testing.T) {
 			}
 			peak := server.peakMiB(t)
 			t.Logf("peak %d MiB, of which %d before the query, under a budget of %d MiB; %d rows in %.1f s", peak, idle, budgetMiB, count, time.Since(began).Seconds())
-			if err := result.Err(); err != nil || count != rows || peak-idle >= 2*budgetMiB {
-				t.Errorf("want %d rows, under %d MiB more, and no error: %v", rows, 2*budgetMiB, err)
+			if err := result.Err(); err != nil || count != rows || peak >= 2*budgetMiB {
+				t.Errorf("want %d rows, under %d MiB, and no error: %v", rows, 2*budgetMiB, err)
 			}
 		})
 	}

@@ -71,7 +71,7 @@ func defaultSettings(p profile.Profile) settings {
 		maxRecursion:    1000,
 		groupConcatMax:  1024,
 		memoryBudget:    256 << 20,
-		diskBudget:      4 << 30,
+		diskBudget:      16 << 30,
 
 		maxTransactionRows: p.MaxTransactionRows,
 		lockWaitTimeout:    50,
