@@ -23,7 +23,12 @@ func (w *Write) lock(ctx context.Context, requests []kv.LockRequest) ([]kv.LockR
 	if s.mode.Pessimistic && (len(requests) > 0 || s.locks.HoldsLocks()) {
 		return s.admit(ctx, s.withArrivals(requests), w.hasGuessed())
 	}
-	results, _, err := s.locks.Lock(ctx, requests, kv.Wait)
+	return w.lockAtOnce(ctx, requests)
+}
+
+// lockAtOnce is lock with no regard for range locks.
+func (w *Write) lockAtOnce(ctx context.Context, requests []kv.LockRequest) ([]kv.LockResult, error) {
+	results, _, err := w.statement.locks.Lock(ctx, requests, kv.Wait)
 	return results, err
 }
 

@@ -200,6 +200,9 @@ func (w *Write) finish(ctx context.Context, err error) error {
 	case (breaksConstraint(err) || isBadValue(err)) && w.items.Untested && !s.Begun():
 		// A wrong guess may hide the error that MySQL would report first.
 		return writer.ErrReadFirst
+	case breaksConstraint(err) && s.tx != nil:
+		// The error tells the application of a row, which must then stay as it is.
+		return cmp.Or(w.lockActive(ctx, func(e *buffer.Entry) bool { return e.Observed }, w.lockAtOnce), err)
 	case err != nil:
 		return err
 	}
@@ -227,16 +230,22 @@ func (w *Write) finish(ctx context.Context, err error) error {
 
 // lockChanges locks, in a pessimistic statement, what it has changed, relied on or guessed, and did not lock as it read.
 func (w *Write) lockChanges(ctx context.Context) error {
+	return w.lockActive(ctx, func(e *buffer.Entry) bool { return e.Written() || e.Observed || e.State() == buffer.Assumed }, w.lock)
+}
+
+type lockFunc func(context.Context, []kv.LockRequest) ([]kv.LockResult, error)
+
+// lockActive locks, in a pessimistic statement, those of the items that it has met which matter.
+func (w *Write) lockActive(ctx context.Context, matters func(*buffer.Entry) bool, lock lockFunc) error {
 	s := w.statement
 	if !w.items.Locks {
 		return nil
 	}
 	needsLock := func(e *buffer.Entry) bool {
-		matters := e.Written() || e.Observed || e.State() == buffer.Assumed
-		return matters && e.Kind != buffer.Count && e.Table.Lockable && e.State() != buffer.Locked && !e.Fresh
+		return matters(e) && e.Kind != buffer.Count && e.Table.Lockable && e.State() != buffer.Locked && !e.Fresh
 	}
 	for entries := range s.buffer.ActiveBatches(needsLock) {
-		if err := w.lockEntries(ctx, entries); err != nil {
+		if err := w.lockEntries(ctx, entries, lock); err != nil {
 			return err
 		}
 		if err := s.makeRoom(); err != nil {
@@ -246,7 +255,7 @@ func (w *Write) lockChanges(ctx context.Context) error {
 	return nil
 }
 
-func (w *Write) lockEntries(ctx context.Context, entries []*buffer.Entry) error {
+func (w *Write) lockEntries(ctx context.Context, entries []*buffer.Entry, lock lockFunc) error {
 	s := w.statement
 	requests := make([]kv.LockRequest, len(entries))
 	for i, e := range entries {
@@ -255,7 +264,7 @@ func (w *Write) lockEntries(ctx context.Context, entries []*buffer.Entry) error 
 		}
 		requests[i] = kv.LockRequest{Ref: e.Ref, ExpectAbsent: !e.Stored().Exists()}
 	}
-	results, err := w.lock(ctx, requests)
+	results, err := lock(ctx, requests)
 	conflict := buffer.ConflictOn()
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if e, item := entries[i], results[i].Item; e.StillIs(item) {
